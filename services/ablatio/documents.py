@@ -1,0 +1,159 @@
+"""The documents of the HTTP API, apart from the spec and the results."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import PositiveFloat
+
+from ablatio.method.results import Caution, Document
+from ablatio.method.rules import Rule
+from ablatio.method.spec import CallCount, Design, Rules, Segment, Semantic
+from ablatio.method.validation import Strict
+
+State = Literal["queued", "running", "paused", "reducing", "done", "failed", "cancelled"]
+ACTIVE: tuple[State, ...] = ("queued", "running", "reducing")
+
+
+class Estimate(Document):
+    calls: int
+    input_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    """Null when a model's price is unknown."""
+
+
+class Plan(Document):
+    segments: list[Segment]
+    rules: list[Rule]
+    calls: int
+    """The design's calls: exact without confirmation."""
+    max_calls: int
+    """Never exceeded, confirmation included."""
+    cost_usd: float | None
+    """The expected cost, if no stored answer is reused."""
+    expected: Estimate
+    at_most: Estimate
+    warnings: list[Caution] = []
+
+
+class CallCounts(Document):
+    total: int
+    done: int
+    """Answered, the cached and the cut-off ones included."""
+    failed: int
+    cached: int
+    cut_off: int
+    missing: int
+    """Failed or cut off, and so not scored."""
+
+
+class Spending(Document):
+    """What was paid for. Reused answers count nothing."""
+
+    input_tokens: int
+    """The cached and cache-write tokens included."""
+    cached_input_tokens: int
+    cache_write_tokens: int
+    output_tokens: int
+    """The reasoning tokens included."""
+    reasoning_tokens: int
+    cost_usd: float | None
+    """Null when a price is unknown."""
+
+
+class Status(Document):
+    id: str
+    name: str | None
+    owner: str
+    status: State
+    reason: str | None
+    """Why it is paused, has failed or waits."""
+    design: Design
+    models: list[str]
+    round: int
+    """0 for the design's own calls; counts up with each round of confirmation."""
+    calls: CallCounts
+    usage: Spending
+    budget_usd: float | None
+    max_calls: int | None
+    results_version: int | None
+    """Of the newest results; null until there are some."""
+    created_at: datetime
+    updated_at: datetime
+
+
+class Progress(Status):
+    """One server-sent event."""
+
+    calls_per_second: float | None = None
+    seconds_left: float | None = None
+    """For the calls known so far; a further round of confirmation adds to it."""
+
+
+class StatusPage(Document):
+    items: list[Status]
+    next: str | None
+
+
+class ToolCallRecord(Document):
+    name: str
+    arguments: str
+
+
+class CallRecord(Document):
+    id: int
+    model: str
+    condition: str
+    scenario: str
+    repeat: int
+    round: int
+    status: Literal["pending", "running", "done", "failed"]
+    error: str | None = None
+    output: str | None = None
+    tool_calls: list[ToolCallRecord] = []
+    reasoning: str | None = None
+    thinking_blocks: int = 0
+    finish_reason: str | None = None
+    """`stop`, `length`, `tool_calls` or `refusal`, for every provider."""
+    hit_token_cap: bool = False
+    model_version: str | None = None
+    temperature: float | None = None
+    """What was sent; null when the model refused one."""
+    usage: Spending | None = None
+    cached: bool = False
+    cache_age_seconds: float | None = None
+    """How old a reused answer was when it was reused."""
+    answered_at: datetime | None = None
+    latency_seconds: float | None = None
+    raw: str | None = None
+    """The provider's reply as it came; only on request."""
+
+
+class CallPage(Document):
+    items: list[CallRecord]
+    next: str | None
+
+
+class Resumption(Strict):
+    """Whatever is left out stays as it was."""
+
+    budget_usd: PositiveFloat | None = None
+    max_calls: CallCount | None = None
+
+
+class Rescoring(Strict):
+    """Whatever is left out stays as it was."""
+
+    rules: Rules | None = None
+    auto_rules: bool | None = None
+    semantic: Semantic | None = None
+
+
+class UserSpending(Document):
+    owner: str
+    month: str
+    """YYYY-MM, in UTC."""
+    cost_usd: float
+    """Of the calls whose price is known."""
+    unpriced_calls: int
+    monthly_budget_usd: float | None

@@ -1,0 +1,1 @@
+"""The method as pure code: no network, database, file or clock."""

@@ -1,0 +1,85 @@
+"""The calls that the method asks for, and the outputs that it gets back."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, Protocol
+
+FULL = "full"
+
+Embed = Callable[[Sequence[str]], Any]
+"""Texts in; a NumPy array out, with one vector of length 1 for each text."""
+
+
+def without_name(segment_id: str) -> str:
+    return f"without_{segment_id}"
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """A variant of the system prompt. Within an analysis, one name always means one variant."""
+
+    name: str
+    without: tuple[str, ...] = ()
+    """The ids of the segments that are left out."""
+    text: str | None = None
+    """A prompt to use in place of the segments."""
+    prefix: str = ""
+    suffix: str = ""
+    """An inert edit around the prompt, which makes a deterministic model word its reply anew."""
+
+
+class Call(NamedTuple):
+    """Unique within an analysis."""
+
+    model: str
+    condition: Condition
+    scenario: str
+    repeat: int = 1
+
+
+@dataclass(frozen=True, slots=True)
+class ToolCall:
+    name: str
+    arguments: str
+    """JSON as the model wrote it, so possibly invalid."""
+
+
+@dataclass(frozen=True, slots=True)
+class Output:
+    scenario: str
+    repeat: int = 1
+    text: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    missing: Literal["failed", "cut_off"] | None = None
+    """Why this output must not be scored."""
+    model_version: str | None = None
+
+
+class Evidence(Protocol):
+    """Every finished call of an analysis. Outputs may be fetched anew on each request, so that a
+    reader can hold one condition in memory at a time."""
+
+    def conditions(self, model: str) -> Sequence[Condition]:
+        """In the order in which they were first asked for."""
+
+    def outputs(self, model: str, condition: str) -> Sequence[Output]:
+        """Missing ones too. Empty for a condition that was never called."""
+
+
+class EvidenceInMemory:
+    def __init__(self, answered: Iterable[tuple[Call, Output]] = ()) -> None:
+        self._conditions: dict[str, dict[str, Condition]] = defaultdict(dict)
+        self._outputs: dict[tuple[str, str], list[Output]] = defaultdict(list)
+        for call, output in answered:
+            self.add(call, output)
+
+    def add(self, call: Call, output: Output) -> None:
+        self._conditions[call.model].setdefault(call.condition.name, call.condition)
+        self._outputs[call.model, call.condition.name].append(output)
+
+    def conditions(self, model: str) -> Sequence[Condition]:
+        return list(self._conditions[model].values())
+
+    def outputs(self, model: str, condition: str) -> Sequence[Output]:
+        return self._outputs.get((model, condition), [])

@@ -1,0 +1,40 @@
+"""A spec with its open questions settled. It is stored, so that later releases can't move it."""
+
+from functools import cached_property
+
+from pydantic import BaseModel
+
+from ablatio.method.evidence import Condition
+from ablatio.method.prompt import assemble
+from ablatio.method.rules import Rule
+from ablatio.method.spec import Message, Scenario, Segment, Spec
+
+
+class Experiment(BaseModel, frozen=True):
+    spec: Spec
+    segments: list[Segment]
+    rules: list[Rule]
+    """The spec's own rules, then the proposed ones."""
+    old_segments: list[Segment] | None = None
+    """The split of `spec.against`."""
+
+    @cached_property
+    def factors(self) -> list[Segment]:
+        """The segments that may be left out."""
+        return [segment for segment in self.segments if not segment.pinned]
+
+    @cached_property
+    def scenarios(self) -> dict[str, Scenario]:
+        return {scenario.id: scenario for scenario in self.spec.scenarios}
+
+    def system_prompt(self, model: str, condition: Condition) -> str:
+        text = condition.text
+        if text is None:
+            text = assemble(self.segments, model, frozenset(condition.without))
+        return condition.prefix + text + condition.suffix
+
+    def messages(self, scenario_id: str) -> list[Message]:
+        """The conversation as it is sent."""
+        *earlier, last = self.scenarios[scenario_id].conversation
+        shortened = Message(role=last.role, content=last.content[: self.spec.max_input_chars])
+        return [*earlier, shortened]

@@ -1,0 +1,189 @@
+"""The results document. Stored documents must stay readable: give every new field a default."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from ablatio.method.rules import Rule
+from ablatio.method.spec import Design, Semantic
+
+Verdict = Literal["critical", "high", "context", "low", "placebo"]
+Advice = Literal["keep", "harmful", "redundant", "untested", "removable", "inconclusive"]
+Direction = Literal["carries", "harms", "neutral", "non-measurable"]
+Listing = Literal["keep", "watch", "remove"]
+
+
+class Document(BaseModel):
+    model_config = ConfigDict(use_attribute_docstrings=True, defer_build=True)
+
+
+class Caution(Document):
+    """A warning about the analysis as a whole."""
+
+    code: str
+    message: str
+
+
+class Activation(Document):
+    overall: float | None = None
+    struct: float | None = None
+    behav: float | None = None
+    sem: float | None = None
+
+
+class Stats(Document):
+    """The reading layer."""
+
+    z: float
+    minmax: float
+    rank: int
+    snr: float
+    carrier_axis: Literal["struct", "behav", "sem"]
+
+
+class ScenarioDelta(Document):
+    """Every figure is null where an output is missing."""
+
+    id: str
+    struct: float | None = None
+    behav: float | None = None
+    sem: float | None = None
+    impact: float | None = None
+
+
+class Lead(Document):
+    scenario: str
+    summary: str
+    confirmed: bool | None = None
+    """Null when it was not tested on fresh calls."""
+    lost: list[str] = []
+    """Words of the full prompt's output to mark."""
+    gained: list[str] = []
+    """Words of the ablated output to mark."""
+
+
+class Support(Document):
+    """Points to stored outputs, of the segment's model, that an advice rests on."""
+
+    scenario: str
+    conditions: list[str]
+    """The conditions without the segment."""
+    controls: list[str]
+    """The conditions that they were compared with."""
+
+
+class SegmentResult(Document):
+    id: str
+    text: str
+    tokens: int
+    lines: tuple[int, int] | None = None
+    impact: float | None = None
+    variance: float | None = None
+    """The population standard deviation of the impact over the scenarios."""
+    struct: float | None = None
+    behav: float | None = None
+    sem: float | None = None
+    activation: Activation = Activation()
+    verdict: Verdict | None = None
+    reason: str | None = None
+    """Why there is no verdict."""
+    explanation: str = ""
+    """The verdict in one sentence."""
+    listing: Listing = "watch"
+    """Which of the three lists the segment is in."""
+    direction: Direction = "non-measurable"
+    stats: Stats | None = None
+    scenarios: list[ScenarioDelta] = []
+    leads: list[Lead] = []
+    advice: Advice | None = None
+    advice_reason: str | None = None
+    """The advice in a sentence; for `inconclusive` and `untested`, what would settle it."""
+    redundant_with: list[str] = []
+    support: list[Support] = []
+
+
+class Effect(Document):
+    measure: str
+    term: str
+    """A factor's id, or two joined by a colon for their interaction."""
+    estimate: float
+    low: float | None = None
+    high: float | None = None
+    reason: str | None = None
+    """Why there is no interval."""
+
+
+class Cell(Document):
+    """One condition of a factorial."""
+
+    condition: str
+    present: list[str]
+    outputs: int
+    missing: int
+    means: dict[str, float | None]
+    """By measure."""
+
+
+class ModelResult(Document):
+    model: str
+    segments: list[SegmentResult] = []
+    effects: list[Effect] = []
+    cells: list[Cell] = []
+    missing: int = 0
+    """Calls that failed or were cut off, and so were not scored."""
+
+
+class Comparison(Document):
+    """One segment across the models of a leave-one-out analysis."""
+
+    segment: str
+    verdicts: dict[str, Verdict | None]
+    advice: dict[str, Advice | None]
+    disagree: bool
+
+
+class Pruned(Document):
+    prompt: str
+    """For the first model; see `prompts` where the text differs by model."""
+    prompts: dict[str, str] = {}
+    removed: list[str]
+    tokens_before: int
+    tokens_after: int
+    verified: bool
+    reason: str | None = None
+    """Why it is not verified, or why segments were put back."""
+
+
+class Change(Document):
+    """A change of behaviour between the old prompt and the new one."""
+
+    segment_text: str
+    """The old text of the segment at fault, or the new text of an added one."""
+    scenario: str
+    summary: str
+    model: str
+    edit: Literal["deleted", "added", "reworded", "moved"]
+
+
+class Check(Document):
+    changes: list[Change] = []
+    conclusive: bool = True
+    """False when missing calls or the budget left the question open; that is no pass."""
+    reason: str | None = None
+
+
+class Results(Document):
+    id: str = ""
+    version: int = 1
+    """Counts up with each rescoring."""
+    created_at: datetime | None = None
+    measures_version: int
+    design: Design
+    semantic: Semantic
+    rules: list[Rule]
+    warnings: list[Caution] = []
+    models: list[ModelResult] = []
+    comparison: list[Comparison] = []
+    pruned: Pruned | None = None
+    check: Check | None = None

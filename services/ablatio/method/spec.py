@@ -1,0 +1,214 @@
+"""The spec: the one document that describes an analysis."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from ablatio.method import limits
+from ablatio.method.rules import Rule
+from ablatio.method.validation import Strict, nearest, refuse
+
+Granularity = Literal["paragraph", "section", "line", "semantic"]
+Design = Literal["leave_one_out", "factorial"]
+Semantic = Literal["tfidf_local", "local_embedding", "voyage_api"]
+
+
+def _one_line(text: str) -> str:
+    if any(character < " " for character in text):
+        raise ValueError("must be one line, with no control characters.")
+    return text
+
+
+def _provider_and_model(name: str) -> str:
+    provider, _, model = name.partition("/")
+    if not provider or not model or name != name.strip():
+        raise ValueError("must be PROVIDER/MODEL, such as anthropic/claude-haiku-4-5.")
+    return name
+
+
+def _white_space(text: str) -> str:
+    if text.strip():
+        raise ValueError("may hold only white space.")
+    return text
+
+
+def _segment_text(value: Any) -> Any:
+    texts = list(value.values()) if isinstance(value, dict) else [value]
+    if not all(isinstance(text, str) for text in texts):
+        raise ValueError("must be text, or a mapping from model to text.")
+    if not any(text.strip() for text in texts):
+        raise ValueError("must not be empty.")
+    return value
+
+
+Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_one_line)]
+ModelName = Annotated[Name, AfterValidator(_provider_and_model)]
+WhiteSpace = Annotated[str, Field(max_length=limits.MAX_PROMPT_CHARS), AfterValidator(_white_space)]
+PromptText = Annotated[str, Field(min_length=1, max_length=limits.MAX_PROMPT_CHARS)]
+Rules = Annotated[list[Rule], Field(max_length=limits.MAX_RULES)]
+CallCount = Annotated[int, Field(ge=1, le=1_000_000_000)]
+
+
+class Segment(Strict):
+    id: Name = ""
+    """S1, S2, … by position when left out."""
+    text: Annotated[str | dict[str, str], BeforeValidator(_segment_text)]
+    """The text, or a text for each model."""
+    pinned: bool = False
+    """A pinned segment is in every condition and gets no verdict."""
+    before: WhiteSpace = ""
+    """White space ahead of the text."""
+    after: WhiteSpace | None = None
+    """White space behind the text. Left out: a blank line, or nothing after the last segment."""
+    lines: tuple[int, int] | None = None
+    """The first and last line in the prompt that the segment was split from, counted from 1."""
+
+    def text_for(self, model: str) -> str:
+        return self.text if isinstance(self.text, str) else self.text[model]
+
+
+class Message(Strict):
+    role: Literal["user", "assistant"]
+    content: str = Field(min_length=1)
+
+
+class Scenario(Strict):
+    id: Name = ""
+    """T1, T2, … by position when left out."""
+    title: str | None = Field(default=None, max_length=1_000)
+    input: str | None = None
+    """One message from the user."""
+    messages: list[Message] | None = Field(None, min_length=1, max_length=limits.MAX_MESSAGES)
+    """A conversation that ends with the user's turn."""
+
+    @model_validator(mode="after")
+    def _one_form(self) -> Self:
+        if (self.input is None) == (self.messages is None):
+            raise refuse("input", "give either `input` or `messages`.")
+        if self.input is not None and not self.input.strip():
+            raise refuse("input", "must not be empty.")
+        if self.messages and self.messages[-1].role != "user":
+            raise refuse("messages", "the last message must have the role `user`.")
+        return self
+
+    @property
+    def conversation(self) -> list[Message]:
+        return self.messages or [Message(role="user", content=self.input or "")]
+
+
+class Tool(Strict):
+    """Offered to the model, never run."""
+
+    name: str = Field(pattern=r"^[a-zA-Z0-9_-]{1,64}$")
+    description: str = ""
+    parameters: dict[str, Any] = Field(default_factory=lambda: {"type": "object", "properties": {}})
+    """A JSON Schema."""
+
+
+class Spec(Strict):
+    name: Name | None = None
+    prompt: PromptText | None = None
+    """The system prompt, to be split into segments. Give this or `segments`."""
+    segments: list[Segment] | None = Field(None, min_length=1, max_length=limits.MAX_SEGMENTS)
+    """The system prompt, already split."""
+    granularity: Granularity = "paragraph"
+    scenarios: list[Scenario] = Field(min_length=1, max_length=limits.MAX_SCENARIOS)
+    """What users say to the model. 5 to 8 is a good start."""
+    models: list[ModelName] = Field(min_length=1, max_length=limits.MAX_MODELS)
+    """Each as PROVIDER/MODEL."""
+    tools: list[Tool] = Field(default_factory=list, max_length=limits.MAX_TOOLS)
+    design: Design = "leave_one_out"
+    repeats: int = Field(1, ge=1, le=limits.MAX_REPEATS)
+    rules: Rules = Field(default_factory=list)
+    auto_rules: bool = True
+    """Add the rules proposed from the prompt."""
+    semantic: Semantic = "tfidf_local"
+    temperature: float | None = Field(0, ge=0, le=2)
+    """Null leaves it to the model."""
+    max_tokens: int = Field(1024, ge=1, le=limits.MAX_OUTPUT_TOKENS)
+    max_input_chars: int | None = Field(None, ge=1)
+    """Shorten each scenario's last message to this length."""
+    confirm: bool = False
+    """Spend further calls to give each segment an advice, and a pruned prompt."""
+    against: PromptText | None = None
+    """An older prompt. The analysis then asks whether the edit since changed behaviour."""
+    cache: bool = True
+    """Reuse stored answers to identical requests."""
+    batch: bool = False
+    """Use the provider's batch API, at half price."""
+    budget_usd: PositiveFloat | None = None
+    max_calls: CallCount | None = None
+    notify: list[Name] = Field(default_factory=list, max_length=20)
+    """Webhooks, by their names in the configuration."""
+
+    @field_validator("segments", mode="before", json_schema_input_type=list[Segment | str] | None)
+    @classmethod
+    def _spell_out_segments(cls, items: Any) -> Any:
+        return _spell_out(items, "text", "S", limits.MAX_SEGMENTS)
+
+    @field_validator("scenarios", mode="before", json_schema_input_type=list[Scenario | str])
+    @classmethod
+    def _spell_out_scenarios(cls, items: Any) -> Any:
+        return _spell_out(items, "input", "T", limits.MAX_SCENARIOS)
+
+    @field_validator("segments", "scenarios", "models", "tools", "notify")
+    @classmethod
+    def _no_twins(cls, items: list[Any] | None, info: ValidationInfo) -> list[Any] | None:
+        names = Counter(getattr(item, "id", getattr(item, "name", item)) for item in items or [])
+        for name, count in names.items():
+            if count > 1:
+                raise ValueError(f"{name!r} is in `{info.field_name}` twice. Rename or drop one.")
+        return items
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if (self.prompt is None) == (self.segments is None):
+            raise refuse("prompt", "give either `prompt` or `segments`.")
+        if self.prompt is not None and not self.prompt.strip():
+            raise refuse("prompt", "must not be empty.")
+        if self.confirm and self.design == "factorial":
+            raise refuse("confirm", "needs `design: leave_one_out`.")
+        if self.against is not None and (self.confirm or self.design == "factorial"):
+            raise refuse("against", "can't be combined with `confirm` or `design: factorial`.")
+        for index, segment in enumerate(self.segments or []):
+            if isinstance(segment.text, dict):
+                for model in self.models:
+                    if model not in segment.text:
+                        message = f"segment {segment.id!r} has no text for the model {model}."
+                        raise refuse(f"segments[{index}].text", message)
+        _check_rule_scenarios(self.rules, [scenario.id for scenario in self.scenarios])
+        return self
+
+
+def _spell_out(items: Any, text_key: str, id_prefix: str, most: int) -> Any:
+    """Write out the short form (a bare string) and the default ids."""
+    if not isinstance(items, list):
+        return items
+    if len(items) > most:
+        raise ValueError(f"has {len(items):,} items; the limit is {most:,}.")
+    spelt = []
+    for number, item in enumerate(items, 1):
+        if isinstance(item, Segment | Scenario):
+            item = item.model_dump(exclude_defaults=True)
+        fields = item if isinstance(item, dict) else {text_key: item}
+        spelt.append({"id": f"{id_prefix}{number}"} | fields)
+    return spelt
+
+
+def _check_rule_scenarios(rules: Iterable[Rule], scenario_ids: list[str]) -> None:
+    known = set(scenario_ids)
+    for index, rule in enumerate(rules):
+        for name in rule.scenarios or []:
+            if name not in known:
+                message = f"there is no scenario {name!r}. {nearest(name, scenario_ids)}"
+                raise refuse(f"rules[{index}].scenarios", message)

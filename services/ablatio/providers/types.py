@@ -1,0 +1,99 @@
+"""What every provider takes and gives: one request type, one reply type, one error type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+from ablatio.errors import AblatioError
+from ablatio.method.evidence import ToolCall
+from ablatio.method.spec import Message, Tool
+
+FinishReason = Literal["stop", "length", "tool_calls", "refusal"]
+
+
+@dataclass(frozen=True)
+class Request:
+    model: str
+    """PROVIDER/MODEL."""
+    system: str
+    messages: Sequence[Message]
+    tools: Sequence[Tool]
+    max_tokens: int
+    temperature: float | None
+    cache_prompt: bool = False
+    """Mark the system prompt for the provider's cache."""
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a model's refusals have taught about how to word a request. Stored as JSON."""
+
+    other_token_parameter: bool = False
+    """Use the token-limit parameter that the provider doesn't try first."""
+    drop_temperature: bool = False
+
+
+@dataclass(frozen=True)
+class Usage:
+    input_tokens: int = 0
+    """The cached and cache-write tokens included."""
+    cached_input_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    """The reasoning tokens included."""
+    reasoning_tokens: int = 0
+
+
+@dataclass(frozen=True)
+class RateLimits:
+    """What a reply's headers say that the account may use."""
+
+    requests_per_minute: float | None = None
+    tokens_per_minute: float | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    raw: bytes
+    """The body as it came."""
+    text: str
+    finish_reason: FinishReason
+    usage: Usage | None
+    """None when the provider reported none."""
+    model_version: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    reasoning: str = ""
+    thinking_blocks: int = 0
+    limits: RateLimits = RateLimits()
+
+
+class Trouble(StrEnum):
+    THROTTLED = "throttled"
+    """Over the rate limit: wait, and don't count the attempt."""
+    UNREACHABLE = "unreachable"
+    """No connection could be made, so nothing was billed: retry."""
+    TRANSIENT = "transient"
+    """Overload, a server error, a timeout or a garbled reply: retry."""
+    DIALECT = "dialect"
+    """A parameter was refused: send it again in `ProviderError.dialect`."""
+    REJECTED = "rejected"
+    """This request will never work, though others may."""
+    BAD_KEY = "bad_key"
+    NO_CREDIT = "no_credit"
+    UNKNOWN_MODEL = "unknown_model"
+
+
+@dataclass(eq=False)
+class ProviderError(AblatioError):
+    trouble: Trouble
+    message: str
+    """For users: the cause and the fix. It never holds a key."""
+    retry_after: float | None = None
+    dialect: Dialect | None = None
+    maybe_billed: bool = False
+    """The provider may have done the work, as after a timeout."""
+    limits: RateLimits = RateLimits()
+
+    def __str__(self) -> str:
+        return self.message
