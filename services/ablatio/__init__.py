@@ -1,0 +1,1 @@
+"""Find out which parts of a system prompt do the work."""

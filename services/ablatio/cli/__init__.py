@@ -1,0 +1,27 @@
+"""The `ablatio` command.
+
+Commands import what they need when they run, so that `--help` and `plan` start quickly.
+"""
+
+import signal
+import sys
+
+from ablatio.errors import AblatioError, BadInput
+
+
+def main() -> None:
+    # Being told to stop, or losing the terminal, ends a command as tidily as Ctrl-C does.
+    for number in signal.SIGTERM, signal.SIGHUP:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    try:
+        from ablatio.cli.app import app
+
+        app(prog_name="ablatio")
+    except AblatioError as error:
+        from ablatio.cli.terminal import complain
+
+        complain(str(error))
+        sys.exit(2 if isinstance(error, BadInput) else 1)
+    except KeyboardInterrupt:
+        sys.exit(130)

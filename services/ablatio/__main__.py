@@ -1,0 +1,3 @@
+from ablatio.cli import main
+
+main()
