@@ -2,17 +2,42 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from ablatio.method.limits import MAX_PATTERN_CHARS
+from ablatio.method.user_regex import compiled
 from ablatio.method.validation import Strict
 
 Axis = Literal["struct", "behav"]
-Phrase = Annotated[str, Field(min_length=1, max_length=10_000)]
 
 
 def _is_none(value: object) -> bool:
     return value is None
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must hold more than white space.")
+    return text
+
+
+def _not_yes_or_no(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("must be a number.")
+    return value
+
+
+def _usable_pattern(pattern: str) -> str:
+    compiled(pattern)
+    return pattern
+
+
+Phrase = Annotated[str, Field(min_length=1, max_length=10_000), AfterValidator(_not_blank)]
+Pattern = Annotated[
+    str, Field(min_length=1, max_length=MAX_PATTERN_CHARS), AfterValidator(_usable_pattern)
+]
+Count = Annotated[int, Field(ge=0, le=1_000_000_000), BeforeValidator(_not_yes_or_no)]
+Money = Annotated[float, Field(ge=0), BeforeValidator(_not_yes_or_no)]
 
 
 class RuleSource(Strict):
@@ -40,7 +65,7 @@ class BaseRule(Strict):
 class LengthRule(BaseRule):
     axis = "struct"
     type: Literal["max_words", "min_words", "max_lines", "max_sentences", "min_sentences"]
-    value: NonNegativeInt
+    value: Count
 
 
 class FormatRule(BaseRule):
@@ -51,7 +76,7 @@ class FormatRule(BaseRule):
 class JsonKeysRule(BaseRule):
     axis = "struct"
     type: Literal["json_keys"]
-    keys: list[str] = Field(min_length=1)
+    keys: list[str] = Field(min_length=1, max_length=1_000)
 
 
 class PhraseRule(BaseRule):
@@ -63,8 +88,9 @@ class PhraseRule(BaseRule):
 class AmountRule(BaseRule):
     axis = "struct"
     type: Literal["max_amount"]
-    value: NonNegativeFloat
-    currency: Phrase
+    value: Money
+    currency: Annotated[str, Field(min_length=1, max_length=40), AfterValidator(_not_blank)]
+    """A symbol, a code or a name: `€`, `EUR` and `euros` are the same."""
 
 
 class TermRule(BaseRule):
@@ -77,8 +103,9 @@ class TermRule(BaseRule):
 class RegexRule(BaseRule):
     axis = "behav"
     type: Literal["regex"]
-    pattern: str = Field(min_length=1, max_length=MAX_PATTERN_CHARS)
+    pattern: Pattern
     expect: bool = True
+    """False: the pattern must not match."""
 
 
 class AddressRule(BaseRule):

@@ -1,0 +1,110 @@
+"""Words and sentences, as rules and measures count them. Time is linear in the text."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+
+HAN_AND_KANA = (
+    "\u3005-\u3007\u3041-\u3096\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff"
+    "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\uff66-\uff9d\U00020000-\U000323af"
+)
+"""The inside of a character class."""
+
+_HAN_OR_KANA = re.compile(f"([{HAN_AND_KANA}])")
+_LETTER_OR_DIGIT = re.compile(r"[^\W_]")
+_LINE_MARK = re.compile(r"[ \t]*+(?:#{1,6}+[ \t]++)?[*_]{0,2}(?:[-*+•]|\d{1,3}[.)])[ \t]")
+_STOP = re.compile(r"""([.!?…؟।。！？]++)((?:[ \u00a0\u202f]?»|["'”’)\]*_」』）])*+)(\s*+)""")
+_LAST_WORD = re.compile(r"(?<![\w.'’°/])[^\W\d_][\w.]*\Z")
+_INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
+_LONGEST_ABBREVIATION = 12
+
+
+def _set_of(spaced: str) -> frozenset[str]:
+    return frozenset(spaced.split())
+
+
+# These stand before a name or an example, so a capital after them starts no sentence.
+_NEVER_LAST = _set_of("mr mrs ms dr prof st mt mme mlle sr sra hr e.g i.e vs cf z.b d.h bzw p.ex")
+_SOMETIMES_LAST = _set_of(
+    "etc inc ltd co corp jr approx ca env usw ggf ex al dept est min max no nr fig vol art p pp "
+    "tel tél av ave jan feb apr aug sep sept oct nov dec"
+)
+_SENTENCE_OPENERS = _set_of("The It This That These They We You He She I Then But If Please There")
+
+
+def words(text: str) -> list[str]:
+    """What white space separates, and each Han or kana character by itself."""
+    if text.isascii() or not _HAN_OR_KANA.search(text):
+        return text.split()
+    found = []
+    for chunk in text.split():
+        pieces = _HAN_OR_KANA.split(chunk)
+        # Punctuation that touches a character is part of it, as a comma is part of "so,".
+        found += pieces if len(pieces) == 1 else filter(_LETTER_OR_DIGIT.search, pieces)
+    return found
+
+
+def count_words(text: str) -> int:
+    return len(words(text))
+
+
+def fold(text: str) -> str:
+    """The text less the differences of case, of apostrophe and of how an accent is encoded."""
+    return unicodedata.normalize("NFC", text.casefold()).replace("’", "'")
+
+
+def sentences(text: str) -> list[str]:
+    """Each sentence as it is written. A heading or a list item is one even without a stop."""
+    found = []
+    for block in _blocks(text):
+        start = 0
+        mark = _LINE_MARK.match(block)
+        for stop in _STOP.finditer(block, mark.end() if mark else 0):
+            if _ends_sentence(stop):
+                found.append(block[start : stop.end()].strip())
+                start = stop.end()
+        found.append(block[start:].strip())
+    return [sentence for sentence in found if _LETTER_OR_DIGIT.search(sentence)]
+
+
+def _blocks(text: str) -> Iterator[str]:
+    """Lines, joined where one plainly carries on from the last."""
+    block: list[str] = []
+    for line in text.splitlines(keepends=True):
+        opening = line.lstrip()[:1]
+        if block:
+            after_comma = block[-1].rstrip().endswith(",") and opening.isalpha()
+            if block[-1].startswith("#") or not (opening.islower() or after_comma):
+                yield "".join(block)
+                block = []
+        block.append(line)
+    yield "".join(block)
+
+
+def _ends_sentence(stop: re.Match[str]) -> bool:
+    marks, closers, space = stop.groups()
+    if marks[-1] in "。！？":
+        return True
+    text = stop.string
+    following = text[stop.end() : stop.end() + 1]
+    if not space:
+        return marks in "!?" and bool(_HAN_OR_KANA.match(following))
+    if marks != ".":
+        trails_on = bool(closers) or marks[-1] in ".…"
+        return not (trails_on and following.islower())
+    last = _LAST_WORD.search(text, max(stop.start() - _LONGEST_ABBREVIATION, 0), stop.start())
+    if not last:
+        return True
+    word = last[0]
+    if word.lower() in _NEVER_LAST:
+        # "20 ms." is a unit, not a title.
+        return word in ("ms", "hr") and following.isupper()
+    if word.lower() in _SOMETIMES_LAST:
+        return following.isupper()
+    if (len(word) == 1 and word.isupper() and word != "I") or _INITIALS.fullmatch(word):
+        if word.islower():
+            return following.isupper()
+        # "J. Smith" and "the U.S. Army" go on; "plan B. It works" doesn't.
+        next_word = re.split(r"\W", text[stop.end() : stop.end() + 8])[0]
+        return next_word in _SENTENCE_OPENERS
+    return True
