@@ -4,8 +4,16 @@ import tomllib
 from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
+from urllib.parse import urlsplit
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from ablatio.errors import BadInput
@@ -52,10 +60,26 @@ class Price(Strict):
     cache_write: NonNegativeFloat | None = None
 
 
+def _http_url(text: str) -> str:
+    url = urlsplit(text)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or " " in text:
+        raise ValueError("must be a URL such as http://127.0.0.1:8001/v1.")
+    if url.username or url.password or url.query:
+        raise ValueError("can't hold a login or a query. Name the key's variable in `api_key_env`.")
+    return text
+
+
+def _variable_name(text: str) -> str:
+    # Messages quote this name, so a key that was pasted here must be stopped now.
+    if not (text.isascii() and text.isidentifier()) or (len(text) > 30 and not text.isupper()):
+        raise ValueError("must be the name of an environment variable, not the key itself.")
+    return text
+
+
 class ProviderConfig(Strict):
     kind: Literal["openai", "anthropic", "voyage", "local"]
-    base_url: Annotated[str, Field(pattern=r"^https?://")] | None = None
-    api_key_env: str | None = None
+    base_url: Annotated[str, AfterValidator(_http_url)] | None = None
+    api_key_env: Annotated[str, AfterValidator(_variable_name)] | None = None
     requests_per_minute: PositiveFloat | None = None
     tokens_per_minute: PositiveFloat | None = None
     max_concurrency: PositiveInt | None = None
@@ -128,7 +152,9 @@ def load_config(path: Path | None) -> Config:
     if isinstance(providers, dict):
         for name, defaults in BUILT_IN_PROVIDERS.items():
             own = providers.get(name, {})
-            providers[name] = defaults | own if isinstance(own, dict) else own
+            # An entry of another kind is another provider: it must not inherit a URL or a key.
+            if isinstance(own, dict) and own.get("kind", defaults["kind"]) == defaults["kind"]:
+                providers[name] = defaults | own
     try:
         return Config.model_validate(data)
     except ValidationError as error:

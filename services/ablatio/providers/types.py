@@ -32,6 +32,8 @@ class Dialect:
     other_token_parameter: bool = False
     """Use the token-limit parameter that the provider doesn't try first."""
     drop_temperature: bool = False
+    tools_without_reasoning: bool = False
+    """Turn reasoning off in a request with tools, as the model takes tools in no other way."""
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,8 @@ class ProviderError(AblatioError):
     maybe_billed: bool = False
     """The provider may have done the work, as after a timeout."""
     limits: RateLimits = RateLimits()
+    status: int | None = None
+    """The HTTP status, when the provider refused."""
 
     def __str__(self) -> str:
         return self.message

@@ -1,0 +1,64 @@
+"""A connection pool whose cost per request doesn't grow with the requests in flight.
+
+The stock pool looks at every connection, and polls every idle socket, twice for each request. Here
+a request borrows a pool of one connection, the one that was given back last.
+"""
+
+import time
+from collections.abc import Iterator
+from urllib.request import getproxies, proxy_bypass
+
+import httpx2
+
+
+class Connections(httpx2.BaseTransport):
+    def __init__(self, base_url: str) -> None:
+        url, proxies = httpx2.URL(base_url), getproxies()
+        proxy = proxies.get(url.scheme) or proxies.get("all")
+        if proxy and "://" not in proxy:
+            proxy = f"http://{proxy}"
+        self._proxy = proxy if proxy and not proxy_bypass(url.netloc.decode()) else None
+        self._tls = httpx2.create_ssl_context()
+        self._idle: list[httpx2.HTTPTransport] = []
+
+    def handle_request(self, request: httpx2.Request) -> httpx2.Response:
+        try:
+            pool = self._idle.pop()
+        except IndexError:
+            pool = httpx2.HTTPTransport(verify=self._tls, proxy=self._proxy)
+        started = time.monotonic()
+        try:
+            response = pool.handle_request(request)
+        except BaseException:
+            pool.close()
+            raise
+        assert isinstance(response.stream, httpx2.SyncByteStream)
+        # A read timeout starts anew with each byte, and gateways send blanks to keep it at bay.
+        # Downloads of batch results may take as long as they need.
+        allowed = request.extensions["timeout"]["read"] if request.method == "POST" else None
+        deadline = None if allowed is None else started + allowed
+        response.stream = _Body(response.stream, deadline, pool, self._idle)
+        return response
+
+
+class _Body(httpx2.SyncByteStream):
+    """Gives the connection back once it is read."""
+
+    def __init__(
+        self,
+        stream: httpx2.SyncByteStream,
+        deadline: float | None,
+        pool: httpx2.HTTPTransport,
+        idle: list[httpx2.HTTPTransport],
+    ) -> None:
+        self._stream, self._deadline, self._pool, self._idle = stream, deadline, pool, idle
+
+    def __iter__(self) -> Iterator[bytes]:
+        for chunk in self._stream:
+            if self._deadline and chunk.isspace() and time.monotonic() > self._deadline:
+                raise httpx2.ReadTimeout("the server sends nothing but white space")
+            yield chunk
+
+    def close(self) -> None:
+        self._stream.close()
+        self._idle.append(self._pool)

@@ -1,0 +1,159 @@
+"""What calls cost, in US dollars. An unknown price is None, never 0."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any
+
+from ablatio.config import Price
+from ablatio.providers.provider import model_id, provider_of
+from ablatio.providers.types import Usage
+
+LIBRARY_IDS = {
+    "anthropic": "anthropic",
+    "openai": "openai",
+    "gemini": "google",
+    "xai": "x-ai",
+    "mistral": "mistral",
+}
+SELF_HOSTING = ("modal",)
+"""Hosts in the price library where anyone may run a server of their own."""
+BATCH_SHARE = 0.5
+CACHE_WRITE_PREMIUM = 1.25
+PRICE_LIFETIME_SECONDS = 1800
+"""Prices change by date, and at some hosts by the time of day."""
+
+FRAMING_TOKENS = 128
+TURN_TOKENS = 8
+TOOL_PREAMBLE_TOKENS = 800
+XAI_REASONING_TOKENS = 32_000
+"""xAI's output cap leaves reasoning out, so this much is allowed for on top."""
+
+
+@dataclass(frozen=True)
+class Rates:
+    """Per million tokens, for a request with more input tokens than `above`."""
+
+    input: float
+    cached_input: float
+    cache_write: float
+    output: float
+    above: int = -1
+
+
+def cost(model: str, usage: Usage, batch: bool = False) -> float | None:
+    rates = rates_for(model, usage.input_tokens)
+    return None if rates is None else charge(rates, usage, batch)
+
+
+def worst_cost(
+    model: str, input_bytes: int, max_tokens: int, batch: bool, turns: int = 16, tools: bool = True
+) -> float | None:
+    """The most that one call can cost, when its system prompt, its `turns` messages and its
+    tools (as JSON) come to `input_bytes` of UTF-8."""
+    usage = worst_usage(model, input_bytes, max_tokens, turns, tools)
+    tiers = [rates for rates in _tiers(model) if usage.input_tokens > rates.above]
+    if not tiers:
+        return None
+    return max(worst_charge(rates, usage, batch) for rates in tiers)
+
+
+def worst_usage(model: str, input_bytes: int, max_tokens: int, turns: int, tools: bool) -> Usage:
+    """No tokenizer makes more than one token of a byte; the vendor adds its own framing."""
+    framing = FRAMING_TOKENS + TURN_TOKENS * turns + (TOOL_PREAMBLE_TOKENS if tools else 0)
+    if provider_of(model).vendor == "xai" and "non-reasoning" not in model:
+        max_tokens += XAI_REASONING_TOKENS
+    return Usage(input_tokens=input_bytes + framing, output_tokens=max_tokens)
+
+
+def rates_for(model: str, input_tokens: int) -> Rates | None:
+    """A long request is billed at a higher tier, for all of its tokens."""
+    return next((rates for rates in reversed(_tiers(model)) if input_tokens > rates.above), None)
+
+
+def charge(rates: Rates, usage: Usage, batch: bool) -> float:
+    fresh = max(usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens, 0)
+    millionths = (
+        fresh * rates.input
+        + usage.cached_input_tokens * rates.cached_input
+        + usage.cache_write_tokens * rates.cache_write
+        + usage.output_tokens * rates.output
+    )
+    return millionths / 1e6 * (BATCH_SHARE if batch else 1)
+
+
+def worst_charge(rates: Rates, usage: Usage, batch: bool) -> float:
+    """With every input token at the dearest of its three prices."""
+    dearest = max(rates.input, rates.cached_input, rates.cache_write)
+    return charge(Rates(dearest, dearest, dearest, rates.output), usage, batch)
+
+
+def _tiers(model: str) -> Sequence[Rates]:
+    provider, name = provider_of(model), model_id(model)
+    prices = provider.settings.prices
+    if price := prices.get(name) or prices.get(model):
+        return [_configured(price)]
+    if provider.settings.kind == "local":
+        return [Rates(0, 0, 0, 0)]
+    library_id = LIBRARY_IDS.get(provider.vendor or "")
+    if library_id is None and not provider.base_url.startswith("https://"):
+        return []
+    period = int(time.time()) // PRICE_LIFETIME_SECONDS * PRICE_LIFETIME_SECONDS
+    return _listed(library_id, provider.base_url, name.removeprefix("models/"), period)
+
+
+def _configured(price: Price) -> Rates:
+    """What is left out is taken to be no cheaper than it can be."""
+    cached, written = price.cached_input, price.cache_write
+    return Rates(
+        input=price.input,
+        cached_input=price.input if cached is None else cached,
+        cache_write=price.input * CACHE_WRITE_PREMIUM if written is None else written,
+        output=price.output,
+    )
+
+
+@lru_cache(maxsize=1024)
+def _listed(library_id: str | None, base_url: str, name: str, timestamp: int) -> Sequence[Rates]:
+    """By vendor or by address, never by the model's name alone: anyone can serve an open model."""
+    import genai_prices
+    from genai_prices.types import TieredPrices
+
+    where: dict[str, Any] = (
+        {"provider_id": library_id} if library_id else {"provider_api_url": base_url}
+    )
+    when = datetime.fromtimestamp(timestamp, UTC)
+    try:
+        found = genai_prices.calc_price(
+            genai_prices.Usage(), name, genai_request_timestamp=when, **where
+        )
+    except LookupError:
+        return []
+    listed = found.model_price
+    if found.provider.id in SELF_HOSTING or None in (listed.input_mtok, listed.output_mtok):
+        return []
+    columns = [
+        listed.input_mtok if price is None else price
+        for price in (
+            listed.input_mtok,
+            listed.cache_read_mtok,
+            listed.cache_write_mtok,
+            listed.output_mtok,
+        )
+    ]
+
+    def steps(price: Any) -> dict[int, float]:
+        if not isinstance(price, TieredPrices):
+            return {-1: float(price)}
+        return {-1: float(price.base)} | {tier.start: float(tier.price) for tier in price.tiers}
+
+    def rate(price: dict[int, float], above: int) -> float:
+        return price[max(start for start in price if start <= above)]
+
+    fresh, cached, written, output = map(steps, columns)
+    return [
+        Rates(rate(fresh, n), rate(cached, n), rate(written, n), rate(output, n), above=n)
+        for n in sorted({*fresh, *cached, *written, *output})
+    ]
