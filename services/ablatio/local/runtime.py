@@ -1,0 +1,37 @@
+"""ONNX Runtime, and what else both local models need."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ablatio.errors import Unavailable
+
+# It is read when the library loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
+
+
+def open_session(model: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    # Threads that spin while they wait would starve the servers and workers beside them.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    with loading(model):
+        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+@contextmanager
+def loading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # The errors of these native libraries have no common base.
+        raise Unavailable(
+            f"can't load {path}: {error}. If it is damaged, delete its folder and try again."
+        ) from None
+
+
+def well_formed(text: str) -> str:
+    """Tokenizers refuse half a surrogate pair, which JSON allows."""
+    return text.encode(errors="replace").decode()
