@@ -3,10 +3,11 @@
 Commands import what they need when they run, so that `--help` and `plan` start quickly.
 """
 
+import io
 import signal
 import sys
 
-from ablatio.errors import AblatioError, BadInput
+from ablatio.errors import AblatioError, BadInput, NotFound, Unauthorized
 
 
 def main() -> None:
@@ -14,14 +15,16 @@ def main() -> None:
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         from ablatio.cli.app import app
 
         app(prog_name="ablatio")
-    except AblatioError as error:
+    except (AblatioError, OSError) as error:
         from ablatio.cli.terminal import complain
 
         complain(str(error))
-        sys.exit(2 if isinstance(error, BadInput) else 1)
+        sys.exit(2 if isinstance(error, BadInput | NotFound | Unauthorized) else 1)
     except KeyboardInterrupt:
         sys.exit(130)

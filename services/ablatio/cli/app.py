@@ -1,11 +1,17 @@
-"""The table of commands."""
+"""The table of commands, in the order in which `--help` lists them."""
 
 import typer
 
-from ablatio.cli import keys, serving
+from ablatio.cli import authoring, doctor, keys, reading, running, serving, steering
 
 app = typer.Typer(
-    help="Find out which parts of a system prompt do the work.",
+    help="""Find out which parts of a system prompt do the work.
+
+    Commands use the service at ABLATIO_URL, with ABLATIO_TOKEN. If that is unset they use
+    `ablatio up` where it runs, and else start a service of their own for as long as they need it.
+
+    Exit status: 0 done, 1 the run or check failed, 2 bad input.
+    """,
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
@@ -13,6 +19,30 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 
-for command in serving.api, serving.worker, serving.flower, serving.migrate:
-    app.command()(command)
+for command in (
+    running.demo,
+    authoring.init,
+    authoring.plan,
+    running.run,
+    running.prune,
+    running.check,
+    reading.list_,
+    reading.status,
+    reading.results,
+    reading.report,
+    reading.export,
+    reading.spending,
+    steering.cancel,
+    steering.resume,
+    steering.rescore,
+    steering.delete,
+    authoring.schema,
+    doctor.doctor,
+    serving.up,
+    serving.api,
+    serving.worker,
+    serving.flower,
+    serving.migrate,
+):
+    app.command(command.__name__.rstrip("_"))(command)
 app.add_typer(keys.app, name="keys")

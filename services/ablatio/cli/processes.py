@@ -2,8 +2,10 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +13,7 @@ from pathlib import Path
 from ablatio.errors import Unavailable
 
 LOG_LINES_SHOWN = 15
+START_SECONDS = 120
 
 # `read` returns when the command's end of the pipe closes, which even kill -9 brings about.
 WATCHDOG = """
@@ -24,6 +27,19 @@ kill -KILL "-$1"
 def python_module(*arguments: object) -> list[str]:
     # -P: a file in the user's folder must not shadow a library.
     return [sys.executable, "-P", "-m", *map(str, arguments)]
+
+
+def free_port(host: str, port: int = 0) -> int:
+    """The port if it is free; for 0, any that is."""
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        with socket.create_server((host, port), family=family) as probe:
+            return int(probe.getsockname()[1])
+    except OSError as error:
+        reason = (error.strerror or "").partition(" (")[0]
+        raise Unavailable(
+            f"can't listen on {host}, port {port}: {reason}. Choose another."
+        ) from None
 
 
 class Part:
@@ -49,11 +65,20 @@ class Part:
     def require_alive(self) -> None:
         if (status := self._process.poll()) is None:
             return
-        message = f"the {self.name} ended unexpectedly, with status {status}."
+        message = f"the {self.name} process ended unexpectedly, with status {status}."
         if self._log:
             lines = self._log.read_bytes()[self._log_start :].decode(errors="replace").splitlines()
             message += f" The end of {self._log}:\n" + "\n".join(lines[-LOG_LINES_SHOWN:])
         raise Unavailable(message)
+
+    def wait_until_listening(self, host: str, port: int) -> None:
+        deadline = time.monotonic() + START_SECONDS
+        while time.monotonic() < deadline:
+            self.require_alive()
+            with suppress(OSError), socket.create_connection((host, port), timeout=1):
+                return
+            time.sleep(0.05)
+        raise Unavailable(f"the {self.name} process doesn't answer. See {self._log}.")
 
     def wait(self) -> int:
         return self._process.wait()

@@ -2,9 +2,25 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 
-from ablatio.config import settings
+from ablatio.cli import home
+from ablatio.cli.processes import Part, free_port, python_module, running
+from ablatio.config import config, settings
+
+LOOPBACK = "127.0.0.1"
+
+
+@dataclass(frozen=True)
+class Stack:
+    url: str
+    token: str
+    parts: list[Part]
+
+    def require_alive(self) -> None:
+        for part in self.parts:
+            part.require_alive()
 
 
 def set_environment(**values: str) -> None:
@@ -42,3 +58,36 @@ def database() -> Iterator[None]:
     with servers():
         schema.migrate()
         yield
+
+
+@contextmanager
+def started(
+    concurrency: int | None, host: str = LOOPBACK, port: int = 0, flower_port: int | None = None
+) -> Iterator[Stack]:
+    """The servers and the API; with a concurrency also a worker, and with its port Flower."""
+    config()  # A bad file is better refused here than in a part's log.
+    with servers(), ExitStack() as stopping:
+        parts: list[Part] = []
+
+        def start(name: str, *arguments: object) -> Part:
+            part = running(name, python_module(*arguments), home.log(name.lower()))
+            parts.append(stopping.enter_context(part))
+            return parts[-1]
+
+        port = free_port(host, port)
+        reachable = {"0.0.0.0": LOOPBACK, "::": "::1"}.get(host, host)
+        # The API takes longest to import, so it starts first; it stops last.
+        api = start("API", "ablatio", "api", "--host", host, "--port", port)
+        with database():
+            token = home.admin_token()
+        if concurrency:
+            start("worker", "ablatio_workers", "worker", concurrency)
+        if flower_port:
+            flower = start("Flower", "ablatio_workers", "flower", LOOPBACK, flower_port)
+            flower.wait_until_listening(LOOPBACK, flower_port)
+        api.wait_until_listening(reachable, port)
+        yield Stack(http_url(reachable, port), token, parts)
+
+
+def http_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,108 @@
+"""Commands for writing a spec. They make no call and need no server."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ablatio.cli.options import Confirm, Json, Models, Out, Scenarios, SpecFile
+from ablatio.errors import BadInput
+
+if TYPE_CHECKING:
+    from ablatio.method.spec import Spec
+
+
+def init(
+    prompt: Annotated[Path, typer.Argument(metavar="PROMPT", help="The system prompt's file.")],
+    scenarios: Scenarios = None,
+    models: Models = None,
+    granularity: Annotated[
+        Literal["paragraph", "section", "line", "semantic"],
+        typer.Option(help="How finely to split the prompt."),
+    ] = "paragraph",
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            "--out", "-o", metavar="FILE", help="Default: beside the prompt, as .yaml; - prints it."
+        ),
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+) -> None:
+    """Write a commented spec with the proposed split and rules."""
+    from ablatio.cli import outputs
+    from ablatio.cli.terminal import note
+    from ablatio.files.starter import starter_spec
+    from ablatio.planning import embed_locally
+
+    text = starter_spec(prompt, granularity, embed_locally, models or (), scenarios)
+    path = None if out == Path("-") else out or prompt.with_suffix(".yaml")
+    if path and path.is_file() and not force:
+        raise BadInput(str(path), "exists already. Name another with --out, or add --force.")
+    outputs.require_writable(path, prompt, scenarios)
+    outputs.write(path, [text.encode()], "the spec")
+    if path:
+        note(f"Edit it, then see what it would cost: ablatio plan {path}")
+
+
+def plan(
+    spec_file: SpecFile,
+    scenarios: Scenarios = None,
+    models: Models = None,
+    confirm: Confirm = False,
+    as_json: Json = False,
+) -> None:
+    """Show the segments, rules, calls and cost, without a call."""
+    from ablatio import planning
+    from ablatio.cli.terminal import print_json
+    from ablatio.cli.views.plan import show_plan
+
+    spec = read_spec(spec_file, scenarios, models, confirm=confirm or None)
+    if _only_the_service_knows(spec):
+        from ablatio.client import Client
+
+        with Client() as client:
+            planned = client.plan(spec)
+    else:
+        planned = planning.plan(planning.prepare(spec))
+    if as_json:
+        print_json(planned)
+    else:
+        show_plan(spec, planned)
+
+
+def schema(out: Out = None) -> None:
+    """Print the JSON Schema of spec files, for editors."""
+    import json
+
+    from ablatio.cli import outputs
+    from ablatio.files.specs import spec_file_schema
+
+    outputs.require_writable(out)
+    outputs.write(out, [json.dumps(spec_file_schema(), indent=2).encode(), b"\n"], "the schema")
+
+
+def read_spec(
+    path: Path, scenarios: Path | None, models: list[str] | None, **given: object
+) -> "Spec":
+    """The file's spec, overruled by those options that are not None."""
+    from ablatio.files.specs import load_spec
+
+    spec = load_spec(path, scenarios, models or ())
+    changes = {key: value for key, value in given.items() if value is not None}
+    return changed(spec, **changes) if changes else spec
+
+
+def changed(spec: "Spec", **changes: object) -> "Spec":
+    from ablatio.method.spec import Spec
+    from ablatio.method.validation import parse
+
+    return parse(Spec, dict(spec) | changes)
+
+
+def _only_the_service_knows(spec: "Spec") -> bool:
+    """Whether the spec names a provider or a webhook that is not set up on this machine."""
+    from ablatio.config import config, settings
+
+    providers = {model.partition("/")[0] for model in spec.models}
+    is_known = providers <= config().providers.keys() and set(spec.notify) <= config().notify.keys()
+    return bool(settings().url) and not is_known

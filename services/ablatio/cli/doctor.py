@@ -1,0 +1,178 @@
+"""Checks the set-up, and says how to mend it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import partial
+
+import typer
+
+from ablatio.cli.options import Json
+from ablatio.errors import AblatioError, Unavailable
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    ok: bool
+    message: str
+
+
+def doctor(as_json: Json = False) -> None:
+    """Check the servers, workers and providers, and say what to mend.
+
+    With ABLATIO_URL and no ABLATIO_DATABASE_URL it checks only that service and your token.
+    It makes no paid call. The exit status is 1 if it finds a fault.
+    """
+    from ablatio.cli.terminal import hanging, out, print_json, styled
+
+    findings = []
+    for finding in _findings():
+        findings.append(finding)
+        if not as_json:
+            mark = ("ok   ", "green") if finding.ok else ("FAULT", "bold red")
+            out.print(hanging((styled(mark, f"  {finding.check:18}"), finding.message)))
+    if as_json:
+        print_json(findings)
+    if not all(finding.ok for finding in findings):
+        raise typer.Exit(1)
+
+
+def _findings() -> Iterator[Finding]:
+    from ablatio.config import settings
+
+    configuration = _try("Configuration", _configuration)
+    yield configuration
+    if not configuration.ok:
+        return
+    if settings().url:
+        yield _try("Service", _service)
+        if not settings().database_url:
+            return
+    yield from _servers()
+
+    from ablatio.providers import endpoints
+
+    for name in endpoints.configured():
+        yield _try(f"Provider {name}", partial(_provider, name))
+    if not endpoints.configured():
+        hint = "For a hosted model, set its key variable, such as ANTHROPIC_API_KEY."
+        yield Finding("Providers", True, f"Only `local` is set up. {hint}")
+    yield from _webhooks()
+
+
+def _try(check: str, probe: Callable[[], str]) -> Finding:
+    try:
+        return Finding(check, True, probe())
+    except AblatioError as error:
+        return Finding(check, False, str(error))
+
+
+def _configuration() -> str:
+    from ablatio.config import config, settings
+
+    config()
+    return str(settings().config or "No file; ABLATIO_CONFIG may name one.")
+
+
+def _service() -> str:
+    from ablatio.client import Client
+
+    with Client(patience=0) as client:
+        client.require_ready()
+        client.spending()
+        return f"{client.url} is ready, and accepts the token."
+
+
+def _servers() -> Iterator[Finding]:
+    from ablatio.cli import stack
+    from ablatio.config import settings
+
+    is_embedded = not settings().database_url
+    where = f"Embedded, in {settings().home}."
+    redis_place = "Answers." if settings().redis_url else where
+    with ExitStack() as stopping:
+        try:
+            stopping.enter_context(stack.servers())
+        except AblatioError as error:
+            yield Finding("Embedded servers", False, str(error))
+            return
+        database = _try("Database", partial(_database, where if is_embedded else "Answers."))
+        yield database
+        if database.ok:
+            database = _try("Migrations", partial(_migrations, is_embedded))
+            yield database
+        yield _try("Redis", partial(_redis, redis_place))
+        if database.ok:
+            yield _try("Workers", partial(_workers, is_embedded))
+
+
+def _database(place: str) -> str:
+    from ablatio.store.database import DATABASE_DOWN, engine
+
+    try:
+        engine().connect().close()
+    except DATABASE_DOWN as error:
+        cause = str(error.__cause__ or error).splitlines()[0]
+        raise Unavailable(f"{cause}. Start Postgres, or mend ABLATIO_DATABASE_URL.") from None
+    except ValueError:
+        raise Unavailable(
+            "ABLATIO_DATABASE_URL must be postgresql://USER:…@HOST:PORT/NAME."
+        ) from None
+    return place
+
+
+def _migrations(is_embedded: bool) -> str:
+    from ablatio.store import schema
+
+    # Any other command would migrate the embedded database too; an operator's is left alone.
+    schema.migrate() if is_embedded else schema.require_current()
+    return "Up to date."
+
+
+def _redis(place: str) -> str:
+    from redis import RedisError
+
+    from ablatio.store.database import redis_client
+
+    try:
+        redis_client().ping()
+    except RedisError as error:
+        cause = str(error).rstrip(".")
+        raise Unavailable(f"{cause}. Start Redis, or mend ABLATIO_REDIS_URL.") from None
+    except ValueError:
+        raise Unavailable("ABLATIO_REDIS_URL must be redis://:…@HOST:PORT/NUMBER.") from None
+    return place
+
+
+def _workers(is_embedded: bool) -> str:
+    from ablatio.cli.terminal import count
+    from ablatio.store import fleet
+
+    if workers := fleet.live_workers():
+        slots = sum(worker.slots for worker in workers)
+        return f"{count(len(workers), 'worker')} up, for {count(slots, 'call')} at once."
+    if is_embedded:
+        return "None is up now. A command that needs one starts it."
+    raise Unavailable("None is up, so analyses would wait. Start one with `ablatio worker`.")
+
+
+def _provider(name: str) -> str:
+    from ablatio.config import config
+    from ablatio.providers import endpoints
+
+    if trouble := endpoints.check(name):
+        raise Unavailable(trouble)
+    was_asked = config().providers[name].kind in {"anthropic", "openai"}
+    return "Answers." if was_asked else "Set up. It has no free request to try."
+
+
+def _webhooks() -> Iterator[Finding]:
+    import os
+
+    from ablatio.config import config
+
+    for name, target in config().notify.items():
+        is_set = bool(os.environ.get(target.url_env))
+        message = "{} is set." if is_set else "Set {} to the webhook's URL."
+        yield Finding(f"Webhook {name}", is_set, message.format(target.url_env))

@@ -1,0 +1,62 @@
+"""Arguments and options that several commands take."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+WORKER_CONCURRENCY = 200
+
+
+def amount(text: str) -> float:
+    """US dollars, with or without the sign."""
+    try:
+        value = float(text.removeprefix("$"))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise typer.BadParameter("must be an amount in US dollars, such as 2.50.")
+    return value
+
+
+SpecFile = Annotated[
+    Path,
+    typer.Argument(metavar="SPEC", help="A spec, or a prompt with --scenarios and --model."),
+]
+Scenarios = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Scenarios: .txt, .csv, .jsonl, .json or .yaml."),
+]
+Models = Annotated[
+    list[str] | None,
+    typer.Option("--model", metavar="PROVIDER/MODEL", help="The model. Repeat it for several."),
+]
+Confirm = Annotated[
+    bool, typer.Option("--confirm", help="Spend further calls on advice and a pruned prompt.")
+]
+Budget = Annotated[
+    float | None,
+    typer.Option(
+        "--budget-usd", "--budget", metavar="USD", parser=amount, help="Pause at this cost."
+    ),
+]
+MaxCalls = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Make no more calls than this in all.")
+]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")]
+Detach = Annotated[
+    bool,
+    typer.Option("--detach", help="Print the id and don't wait. Needs a running service."),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else.")]
+Id = Annotated[str, typer.Argument(metavar="ID", help="The analysis, from `ablatio list`.")]
+Version = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Earlier results, from before a rescoring.")
+]
+Out = Annotated[
+    Path | None, typer.Option("--out", "-o", metavar="FILE", help="Write here, not to the screen.")
+]
+ReportFile = Annotated[
+    Path | None, typer.Option("--out", "-o", metavar="FILE.html", help="Write the report here.")
+]

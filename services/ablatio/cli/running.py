@@ -1,0 +1,155 @@
+"""Commands that submit an analysis and wait for its results."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ablatio.cli.authoring import changed, read_spec
+from ablatio.cli.options import (
+    Budget,
+    Confirm,
+    Detach,
+    Json,
+    MaxCalls,
+    Models,
+    ReportFile,
+    Scenarios,
+    SpecFile,
+    Yes,
+)
+from ablatio.errors import BadInput
+
+DEMO_SPEC = Path(__file__).with_name("demo.yaml")
+
+
+def run(
+    spec_file: SpecFile,
+    scenarios: Scenarios = None,
+    models: Models = None,
+    confirm: Confirm = False,
+    budget_usd: Budget = None,
+    max_calls: MaxCalls = None,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Reuse no stored answer.")] = False,
+    out: ReportFile = None,
+    detach: Detach = False,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Analyse a prompt and print the results.
+
+    On a terminal it asks first if there may be more than 150 calls.
+    """
+    from ablatio.cli import following, outputs, presenting
+
+    if detach and out:
+        raise BadInput("--out", "can't be combined with --detach. Use `ablatio report` later.")
+    spec = read_spec(
+        spec_file,
+        scenarios,
+        models,
+        confirm=confirm or None,
+        budget_usd=budget_usd,
+        max_calls=max_calls,
+        cache=False if no_cache else None,
+    )
+    outputs.require_writable(out, spec_file, scenarios)
+    with following.submitted(spec, yes, detach) as (connection, status):
+        if detach:
+            following.detach(status, as_json)
+        status, results = following.finish(connection, status.id, as_json)
+        presenting.present(status, results, as_json)
+        if out:
+            presenting.write_report(connection.client, status.id, out)
+        presenting.exit_unless_check_passed(results)
+
+
+def prune(
+    spec_file: SpecFile,
+    out: Annotated[
+        Path, typer.Option("--out", "-o", metavar="FILE", help="Write the pruned prompt here.")
+    ],
+    scenarios: Scenarios = None,
+    models: Models = None,
+    budget_usd: Budget = None,
+    max_calls: MaxCalls = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Write a shorter prompt that is verified on fresh calls.
+
+    If it can't be verified, nothing is written and the exit status is 1.
+    """
+    from ablatio.cli import following, outputs, presenting
+
+    spec = read_spec(spec_file, scenarios, models, budget_usd=budget_usd, max_calls=max_calls)
+    spec = changed(spec, confirm=True, against=None)
+    outputs.require_writable(out, spec_file, scenarios)
+    with following.submitted(spec, yes) as (connection, status):
+        status, results = following.finish(connection, status.id, as_json)
+        presenting.present(status, results, as_json)
+        if not as_json:
+            presenting.show_cuts(spec, results)
+        presenting.write_pruned(results, out)
+
+
+def check(
+    spec_file: SpecFile,
+    against: Annotated[
+        Path, typer.Option(metavar="OLD_PROMPT", help="The prompt's file from before the edit.")
+    ],
+    scenarios: Scenarios = None,
+    models: Models = None,
+    budget_usd: Budget = None,
+    max_calls: MaxCalls = None,
+    out: ReportFile = None,
+    yes: Yes = False,
+    as_json: Json = False,
+) -> None:
+    """Find out whether an edit changed behaviour, and where.
+
+    The exit status is 1 if it did, and also if the check is inconclusive.
+    """
+    from ablatio.cli import following, outputs, presenting
+    from ablatio.cli.terminal import print_json
+    from ablatio.cli.views.results import show_results
+    from ablatio.files.text import read_text
+
+    spec = read_spec(spec_file, scenarios, models, budget_usd=budget_usd, max_calls=max_calls)
+    spec = changed(spec, confirm=False, against=read_text(against))
+    outputs.require_writable(out, spec_file, scenarios, against)
+    with following.submitted(spec, yes) as (connection, status):
+        status, results = following.finish(connection, status.id, as_json)
+        assert results.check is not None
+        if as_json:
+            print_json({**dict(results.check), "id": status.id, "warnings": results.warnings})
+        else:
+            show_results(status, results)
+        if out:
+            presenting.write_report(connection.client, status.id, out)
+        presenting.exit_unless_check_passed(results)
+
+
+def demo(
+    quick: Annotated[bool, typer.Option("--quick", help="Verdicts only, no confirmation.")] = False,
+    out: ReportFile = Path("ablatio-demo.html"),
+    as_json: Json = False,
+) -> None:
+    """Analyse a sample prompt on a small local model, with no key."""
+    from ablatio.cli import following, outputs, presenting
+    from ablatio.cli.terminal import note
+    from ablatio.config import settings
+
+    spec = read_spec(DEMO_SPEC, None, None, confirm=not quick)
+    outputs.require_writable(out)
+    if not settings().url:
+        from ablatio.local import chat
+
+        note(f"The demo runs {chat.MODEL} on this CPU. The first run downloads it (700 MB).")
+        chat.ensure_model()
+    with following.submitted(spec, yes=True) as (connection, status):
+        status, results = following.finish(connection, status.id, as_json)
+        presenting.present(status, results, as_json)
+        if not as_json:
+            presenting.show_cuts(spec, results, context=len((spec.prompt or "").splitlines()))
+        presenting.write_report(connection.client, status.id, out)

@@ -1,0 +1,94 @@
+"""Commands that change an analysis. Only its owner and admin keys may."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from ablatio.cli.options import Budget, Detach, Id, Json, MaxCalls, Yes
+from ablatio.errors import BadInput
+
+
+def cancel(id: Id, as_json: Json = False) -> None:
+    """Stop an analysis. Its answers are kept, and it can be resumed."""
+    from ablatio.cli.connection import service
+    from ablatio.cli.terminal import print_json
+    from ablatio.cli.views.status import show_status
+
+    with service() as client:
+        (print_json if as_json else show_status)(client.cancel(id))
+
+
+def resume(
+    id: Id,
+    budget_usd: Budget = None,
+    max_calls: MaxCalls = None,
+    detach: Detach = False,
+    as_json: Json = False,
+) -> None:
+    """Carry on with an analysis, and retry its failed calls."""
+    from ablatio.cli import following, presenting
+    from ablatio.cli.connection import connect
+    from ablatio.documents import ACTIVE
+
+    with connect(worker=True, detach=detach) as connection:
+        status = connection.client.status(id)
+        # A command that was killed leaves its analysis active: all that it lacks is a worker.
+        if status.status not in ACTIVE or budget_usd is not None or max_calls:
+            status = connection.client.resume(id, budget_usd=budget_usd, max_calls=max_calls)
+        if detach:
+            following.detach(status, as_json)
+        status, results = following.finish(connection, id, as_json)
+        presenting.present(status, results, as_json)
+        presenting.exit_unless_check_passed(results)
+
+
+def rescore(
+    id: Id,
+    rules: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="YAML or JSON: a list of rules, or a spec with `rules`."),
+    ] = None,
+    auto_rules: Annotated[
+        bool | None, typer.Option(help="Whether to add the rules proposed from the prompt.")
+    ] = None,
+    semantic: Annotated[
+        Literal["tfidf_local", "local_embedding", "voyage_api"] | None,
+        typer.Option(help="The measure of meaning."),
+    ] = None,
+    detach: Detach = False,
+    as_json: Json = False,
+) -> None:
+    """Score the stored outputs anew, with no model call.
+
+    What you leave out stays as it was, and the earlier results stay readable.
+    """
+    from ablatio.cli import following, presenting
+    from ablatio.cli.connection import connect
+
+    new_rules = _read_rules(rules) if rules else None
+    with connect(worker=True, detach=detach) as connection:
+        status = connection.client.rescore(
+            id, rules=new_rules, auto_rules=auto_rules, semantic=semantic
+        )
+        if detach:
+            following.detach(status, as_json)
+        presenting.present(*following.finish(connection, id, as_json), as_json)
+
+
+def delete(id: Id, yes: Yes = False) -> None:
+    """Delete an analysis, with its prompts and outputs, for good."""
+    from ablatio.cli.connection import service
+    from ablatio.cli.terminal import count, is_interactive, note, visible
+
+    with service() as client:
+        if is_interactive() and not yes:
+            status = client.status(id)
+            what = f"{visible(status.name or id)} and its {count(status.calls.done, 'answer')}"
+            typer.confirm(f"Delete {what}?", abort=True, err=True)
+        client.delete(id)
+        note(f"Deleted {id}.")
+
+
+def _read_rules(path: Path) -> Any:
+    raise BadInput("", "")

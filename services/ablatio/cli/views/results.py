@@ -1,0 +1,74 @@
+"""The results of an analysis, with what could mislead first."""
+
+from ablatio.cli.terminal import count, hanging, heading, out, styled
+from ablatio.cli.views.effects import show_effects
+from ablatio.cli.views.plan import show_warnings
+from ablatio.cli.views.pruned import show_savings
+from ablatio.cli.views.segments import show_comparison, show_segments
+from ablatio.cli.views.status import show_bill
+from ablatio.documents import Status
+from ablatio.method.results import Check, Results
+
+LONGEST_QUOTE = 300
+
+
+def show_results(status: Status, results: Results, everything: bool = False) -> None:
+    """Long lists of leads and effects are shortened unless `everything` is asked for."""
+    version = f"results version {results.version}" if results.version > 1 else ""
+    heading(status.name or "Results", version)
+    show_warnings([*_missing_calls(status), *(warning.message for warning in results.warnings)])
+    if results.check:
+        _show_check(results.check, len(status.models) > 1)
+    elif results.design == "factorial":
+        for model in results.models:
+            show_effects(model, everything)
+    else:
+        for model in results.models:
+            show_segments(model, everything)
+        show_comparison(results.comparison)
+        if results.pruned:
+            show_savings(results.pruned)
+        else:
+            out.print()
+            out.print(
+                "A verdict says how far the outputs moved, not that a segment can go. "
+                "`ablatio prune` tests that on fresh calls.",
+                style="dim",
+            )
+    show_bill(status)
+
+
+def _missing_calls(status: Status) -> list[str]:
+    calls = status.calls
+    if not calls.missing:
+        return []
+    parts = [
+        f"{calls.missing:,} of {count(calls.total, 'call')} went missing, and no score counts them."
+    ]
+    if calls.cut_off:
+        parts.append(f"{calls.cut_off:,} hit the token cap: raise `max_tokens`.")
+    if calls.failed:
+        parts.append(f"{calls.failed:,} failed: `ablatio resume {status.id}` tries them again.")
+    return [" ".join(parts)]
+
+
+def _show_check(check: Check, name_models: bool) -> None:
+    out.print()
+    if check.changes:
+        out.print(styled(("The edit changed behaviour.", "bold red"), f" {check.reason or ''}"))
+    elif not check.conclusive:
+        verdict = "The check is inconclusive, which is no pass."
+        out.print(styled((verdict, "bold yellow"), f" {check.reason or ''}"))
+    else:
+        verdict = "No change beyond noise on these scenarios."
+        out.print(styled((verdict, "bold green"), f" {check.reason or ''}"))
+    by_edit: dict[tuple[str, str], list[tuple[str, str]]] = {}
+    for change in check.changes:
+        place = f"{change.scenario} on {change.model}" if name_models else change.scenario
+        by_edit.setdefault((change.edit, change.segment_text), []).append((place, change.summary))
+    for (edit, text), changes in by_edit.items():
+        quote = text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
+        label = styled((f"{edit.capitalize():8}", "bold"))
+        places = hanging(*((styled((place, "cyan")), summary) for place, summary in changes))
+        out.print()
+        out.print(hanging((label, quote), ("", places)))

@@ -1,0 +1,135 @@
+"""Leave-one-out: the table with bars, the three lists, and the models side by side."""
+
+from collections.abc import Sequence
+
+from rich.console import Group, RenderableType
+from rich.padding import Padding
+from rich.table import Column, Table
+from rich.text import Text
+
+from ablatio.cli.terminal import count, excerpt, figures, filler, heading, out, styled, table
+from ablatio.method.results import Comparison, Lead, ModelResult, SegmentResult
+
+COLOURS = {
+    "critical": "bold red",
+    "high": "red",
+    "context": "yellow",
+    "low": "cyan",
+    "placebo": "blue",
+    "keep": "green",
+    "harmful": "red",
+    "redundant": "magenta",
+    "untested": "yellow",
+    "removable": "blue",
+    "inconclusive": "yellow",
+}
+LISTS = {"keep": "Keep", "watch": "Watch", "remove": "Candidates for removal"}
+MOST_LEADS_SHOWN = 3
+LONGEST_ID = 20
+WIDTH_FOR_AXES = 110
+EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+def show_segments(model: ModelResult, all_leads: bool) -> None:
+    heading(model.model, f"{count(model.missing, 'call')} missing" if model.missing else "")
+    out.print(_table(model.segments))
+    for listing, title in LISTS.items():
+        members = [segment for segment in model.segments if segment.listing == listing]
+        heading(title, "" if members else "none")
+        entries = Table.grid(_id_column(), Column(ratio=1), padding=(0, 2, 0, 0), expand=True)
+        for segment in members:
+            entries.add_row(excerpt(segment.id, "bold"), _entry(segment, all_leads))
+        if members:
+            out.print(Padding(entries, (0, 0, 0, 2)))
+
+
+def show_comparison(comparison: Sequence[Comparison]) -> None:
+    if not comparison:
+        return
+    disagreements = sum(row.disagree for row in comparison)
+    heading("The models side by side", f"they disagree (≠) on {count(disagreements, 'segment')}")
+    models = list(comparison[0].verdicts)
+    rows = table(_id_column(), "", *(Column(model, overflow="fold") for model in models))
+    for row in comparison:
+        cells = [
+            Text(", ").join(
+                _label(word) for word in (row.verdicts[m] or "none", row.advice.get(m)) if word
+            )
+            for m in models
+        ]
+        rows.add_row(excerpt(row.segment), styled(("≠" * row.disagree, "bold yellow")), *cells)
+    out.print(rows)
+
+
+def _table(segments: Sequence[SegmentResult]) -> Table:
+    has_advice = any(segment.advice for segment in segments)
+    axes = ["struct", "behav", "sem"] if out.width >= WIDTH_FOR_AXES else []
+    bar_width = min(out.width // 8, 20)
+    rows = table(
+        _id_column(),
+        filler("Segment"),
+        Column("Impact", no_wrap=True),
+        *(figures(axis) for axis in axes),
+        *(Column(header, no_wrap=True) for header in ["Verdict", *["Advice"] * has_advice]),
+        expand=True,
+    )
+    for segment in segments:
+        rows.add_row(
+            excerpt(segment.id),
+            excerpt(segment.text),
+            _impact(segment, bar_width),
+            *(_figure(getattr(segment, axis)) for axis in axes),
+            _label(segment.verdict or "none"),
+            *[_label(segment.advice or "")] * has_advice,
+        )
+    return rows
+
+
+def _impact(segment: SegmentResult, width: int) -> Text:
+    if segment.impact is None:
+        return styled(("not scored", "dim"))
+    whole, eighths = divmod(round(segment.impact * width * 8), 8)
+    bar = "#" * whole if out.options.ascii_only else "█" * whole + EIGHTHS[eighths].strip()
+    return styled(
+        (bar, COLOURS.get(segment.verdict or "", "")),
+        ("·" * (width - len(bar)), "dim"),
+        f" {segment.impact:.2f}",
+        (f" ±{_figure(segment.variance)}", "dim"),
+    )
+
+
+def _entry(segment: SegmentResult, all_leads: bool) -> Group:
+    lines: list[RenderableType] = [excerpt(segment.text)]
+    if segment.advice:
+        twins = f" with {', '.join(segment.redundant_with)}" if segment.redundant_with else ""
+        label = (segment.advice + twins, COLOURS[segment.advice])
+        lines.append(styled(label, (f": {segment.advice_reason or ''}", "dim")))
+    else:
+        lines.append(styled((segment.reason or segment.explanation, "dim")))
+    # A lead that fresh calls contradicted was noise, and one that they bore out matters most.
+    leads = sorted(
+        (lead for lead in segment.leads if all_leads or lead.confirmed is not False),
+        key=lambda lead: not lead.confirmed,
+    )
+    shown = leads if all_leads else leads[:MOST_LEADS_SHOWN]
+    lines += map(_lead, shown)
+    if more := len(leads) - len(shown):
+        lines.append(styled((f"and {count(more, 'more lead')} (`results --all`)", "dim")))
+    return Group(*lines)
+
+
+def _lead(lead: Lead) -> Text:
+    standing = {True: " (confirmed)", False: " (not confirmed)", None: ""}[lead.confirmed]
+    return styled((f"{lead.scenario}: ", "cyan"), lead.summary, (standing, "dim"))
+
+
+def _id_column() -> Column:
+    return Column("ID", no_wrap=True, max_width=LONGEST_ID)
+
+
+def _label(word: str) -> Text:
+    return styled((word, COLOURS.get(word, "dim")))
+
+
+def _figure(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.2f}"
