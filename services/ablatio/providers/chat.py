@@ -1,7 +1,7 @@
 """One request to a chat model, whoever serves it."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from ablatio.errors import AblatioError, BadInput
 from ablatio.method.tokens import estimate_tokens
@@ -91,9 +91,8 @@ def _complete_locally(request: Request) -> Reply:
         raise ProviderError(Trouble.UNREACHABLE, str(error)) from None
     except Exception as error:
         raise ProviderError(Trouble.TRANSIENT, f"The local model failed: {error!r}") from error
-    fields = ("text", "cut_off", "input_tokens", "output_tokens", "model_version")
     return Reply(
-        raw=wire.encode({name: getattr(answer, name) for name in fields}),
+        raw=wire.encode(asdict(answer)),
         text=answer.text,
         finish_reason="length" if answer.cut_off else "stop",
         usage=Usage(input_tokens=answer.input_tokens, output_tokens=answer.output_tokens),

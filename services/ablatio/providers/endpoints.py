@@ -1,6 +1,6 @@
 """Which server a model lives on, and whether it can be used."""
 
-from ablatio.config import BUILT_IN_PROVIDERS, ProviderConfig, config
+from ablatio.config import config
 from ablatio.providers.provider import provider_of
 from ablatio.providers.types import ProviderError, Trouble
 
@@ -15,13 +15,8 @@ def endpoint(model: str) -> str:
 
 def configured() -> list[str]:
     """The providers that the operator has set up, in the file or with a key."""
-    return [
-        name
-        for name, settings in config().providers.items()
-        if name not in BUILT_IN_PROVIDERS
-        or settings != ProviderConfig.model_validate(BUILT_IN_PROVIDERS[name])
-        or provider_of(name).key
-    ]
+    providers = map(provider_of, config().providers)
+    return [provider.name for provider in providers if provider.in_file or provider.key]
 
 
 def check(name: str) -> str | None:

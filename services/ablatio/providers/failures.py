@@ -123,6 +123,14 @@ def explain(
     )
 
 
+def unreachable(provider: Provider, who: str, detail: str) -> ProviderError:
+    return ProviderError(
+        Trouble.UNREACHABLE,
+        f"{who}: can't connect to {provider.base_url} ({detail}). "
+        "Check that the server is up and that `base_url` is right.",
+    )
+
+
 def status_of(error: Any) -> int:
     """The status that goes with an error that came without one: in a batch, or under a 200."""
     code = wire.count(wire.dig(error, "code")) or 0

@@ -54,10 +54,8 @@ def worst_cost(
     """The most that one call can cost, when its system prompt, its `turns` messages and its
     tools (as JSON) come to `input_bytes` of UTF-8."""
     usage = worst_usage(model, input_bytes, max_tokens, turns, tools)
-    tiers = [rates for rates in _tiers(model) if usage.input_tokens > rates.above]
-    if not tiers:
-        return None
-    return max(worst_charge(rates, usage, batch) for rates in tiers)
+    rates = dearest_rates(model, usage.input_tokens)
+    return None if rates is None else charge(rates, usage, batch)
 
 
 def worst_usage(model: str, input_bytes: int, max_tokens: int, turns: int, tools: bool) -> Usage:
@@ -84,10 +82,13 @@ def charge(rates: Rates, usage: Usage, batch: bool) -> float:
     return millionths / 1e6 * (BATCH_SHARE if batch else 1)
 
 
-def worst_charge(rates: Rates, usage: Usage, batch: bool) -> float:
-    """With every input token at the dearest of its three prices."""
-    dearest = max(rates.input, rates.cached_input, rates.cache_write)
-    return charge(Rates(dearest, dearest, dearest, rates.output), usage, batch)
+def dearest_rates(model: str, most_input_tokens: int) -> Rates | None:
+    """With every input token at the highest of its three prices, in any tier within reach."""
+    tiers = [rates for rates in _tiers(model) if most_input_tokens > rates.above]
+    if not tiers:
+        return None
+    input = max(max(rates.input, rates.cached_input, rates.cache_write) for rates in tiers)
+    return Rates(input, input, input, max(rates.output for rates in tiers))
 
 
 def _tiers(model: str) -> Sequence[Rates]:

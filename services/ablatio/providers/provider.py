@@ -6,6 +6,7 @@ from functools import cache
 from urllib.parse import urlsplit
 
 from ablatio.config import BUILT_IN_PROVIDERS, ProviderConfig, config
+from ablatio.errors import BadInput
 from ablatio.providers.types import ProviderError, Trouble
 
 DEFAULT_URLS = {
@@ -34,6 +35,12 @@ class Provider:
     @property
     def built_in(self) -> bool:
         return BUILT_IN_PROVIDERS.get(self.name, {}).get("kind") == self.settings.kind
+
+    @property
+    def in_file(self) -> bool:
+        """Whether the configuration file adds or changes it."""
+        defaults = BUILT_IN_PROVIDERS.get(self.name)
+        return defaults is None or self.settings != ProviderConfig.model_validate(defaults)
 
     @property
     def base_url(self) -> str:
@@ -73,6 +80,16 @@ class Provider:
 def provider_of(model: str) -> Provider:
     """The provider of `PROVIDER/MODEL`, or of a provider's bare name."""
     return Provider(model.partition("/")[0], config().provider_of(model))
+
+
+def voyage_provider() -> Provider:
+    """The operator's own entry of kind `voyage`, unless the built-in one has been set up too."""
+    names = [name for name, settings in config().providers.items() if settings.kind == "voyage"]
+    if not names:
+        raise BadInput("semantic", "`voyage_api` needs a provider of kind `voyage`.")
+    # A key in the environment is weaker evidence of what is wanted than an entry in the file.
+    in_file = [name for name in names if provider_of(name).in_file]
+    return provider_of("voyage" if "voyage" in in_file else (in_file or names)[0])
 
 
 def model_id(model: str) -> str:

@@ -112,11 +112,7 @@ def _translate(
     who = model or provider.name
     detail = failures.quote(provider, str(cause)) or type(cause).__name__
     if isinstance(cause, NOTHING_SENT):
-        return ProviderError(
-            Trouble.UNREACHABLE,
-            f"{who}: can't connect to {provider.base_url} ({detail}). "
-            "Check that the server is up and that `base_url` is right.",
-        )
+        return failures.unreachable(provider, who, detail)
     if isinstance(cause, httpx2.TimeoutException):
         detail = (
             f"no answer within {provider.settings.timeout_seconds:g} s. "
