@@ -28,4 +28,4 @@ def assemble(segments: Sequence[Segment], model: str, without: Container[str] = 
 
 
 def _width(gap: str) -> tuple[int, bool]:
-    return gap.count("\n"), bool(gap)
+    return gap.count("\n") + gap.count("\r") - gap.count("\r\n"), bool(gap)
