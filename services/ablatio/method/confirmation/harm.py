@@ -1,0 +1,60 @@
+"""Tells what a segment takes with it, beyond the broken rule that goes when it goes."""
+
+from dataclasses import replace
+
+from ablatio.method.confirmation.symptoms import Norms, Symptom
+from ablatio.method.evidence import Output
+from ablatio.method.rule_checks import passes
+from ablatio.method.rules import LengthRule, Rule
+from ablatio.method.text import sentences
+from ablatio.method.traits import facts_of, wording_of
+from ablatio.method.traits.lexicon import STOP_WORDS
+
+_SUBSTANCE = frozenset(
+    {"number", "address", "tag", "tool", "argument", "field", "refusal", "negation", "language"}
+)
+
+
+def mends_a_rule(symptom: Symptom) -> bool:
+    return symptom.kind == "broken" and not symptom.gained
+
+
+def is_a_loss(symptom: Symptom, segment_text: str, mended: list[Rule], norms: Norms) -> bool:
+    if symptom.gained:
+        return symptom.kind == "broken"
+    segment = Output("", text=segment_text)
+    stated = symptom.trait in facts_of(segment, ()) | wording_of(segment)
+    if symptom.kind == "word":
+        if not stated or symptom.trait[1] in STOP_WORDS:
+            return False
+    elif symptom.kind not in _SUBSTANCE:
+        return False
+    if any(isinstance(rule, LengthRule) for rule in mended):
+        # A shorter reply must leave something out. Only what the segment itself gave is a loss.
+        return stated and symptom.kind not in ("language", "negation")
+    rests = [
+        _less_the_offence(output, mended)
+        for scenario in symptom.scenarios
+        for _, output in norms[scenario].controls
+    ]
+    having = sum(symptom.trait in facts_of(rest, ()) | wording_of(rest) for rest in rests)
+    return having > len(rests) / 2
+
+
+def _less_the_offence(output: Output, rules: list[Rule]) -> Output:
+    """Drops what breaks the rules, and the sentence after it, which tends to carry it on."""
+
+    def passing(text: str) -> bool:
+        rest = replace(output, text=text, tool_calls=())
+        return all(passes(rule, rest) is not False for rule in rules)
+
+    if passing(output.text):
+        return replace(output, tool_calls=())
+    parts = sentences(output.text)
+    dropped = set()
+    for index, part in enumerate(parts):
+        head, tail = parts[:index], parts[index + 2 :]
+        mends = passing(" ".join([*head, *tail])) and not passing(" ".join([*head, part, *tail]))
+        if mends or (passing("") and not passing(part)):
+            dropped |= {index, index + 1}
+    return replace(output, text=" ".join(p for i, p in enumerate(parts) if i not in dropped))

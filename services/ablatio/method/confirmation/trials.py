@@ -1,0 +1,174 @@
+"""Tests symptoms on fresh replies, and stops at the first that contradict them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import cycle, islice
+
+from ablatio.method.confirmation.draws import Draw, Purpose, Sampler, Variant, each
+from ablatio.method.confirmation.statistics import Tally, chance, weight
+from ablatio.method.confirmation.symptoms import WORDING, Norms, Symptom
+from ablatio.method.results import Lead, Support
+from ablatio.method.traits import whole_text
+from ablatio.method.traits.summaries import likeness, summarise
+
+Batch = Sequence[Symptom]
+"""Symptoms of the same scenarios, which are tested on the same replies."""
+
+QUICK_STEPS = (1, 4, 9, 18)
+"""Replies in all after each round."""
+THOROUGH_STEPS = QUICK_STEPS[1:]
+
+_ALPHA = 0.003
+_ALPHA_IN_ALL = 0.03
+"""What the batches of one variant share, when there are many."""
+_LAST_STEP_LENIENCY = 7
+"""What is still open after the last step counts on less evidence: a cut is the worse mistake."""
+_BATCH_SIZE = 5
+"""Of wording, and as many again of other kinds."""
+_TRACE_STEPS = (1, 3, 8, 16)
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A symptom that fresh replies bore out."""
+
+    symptom: Symptom
+    draws: Sequence[Draw]
+    lead: Lead
+    support: Support
+    exact: bool
+    """It shows under the exact prompt, but perhaps not under inert edits."""
+
+    @property
+    def sentence(self) -> str:
+        seen, usual = self.symptom.seen, self.symptom.usual
+        return (
+            f"{self.lead.summary} ({self.lead.scenario}; in {seen.hits} of {seen.draws} fresh "
+            f"replies, against {usual.hits} of {usual.draws} others)"
+        )
+
+
+def batches(symptoms: Sequence[Symptom]) -> list[Batch]:
+    """The order is kept. A vocabulary is never crowded out: it stands for all the rest."""
+    by_scope: dict[tuple[str, ...], list[Symptom]] = defaultdict(list)
+    for symptom in symptoms:
+        batch = by_scope[symptom.scenarios]
+        alike = sum((s.kind in WORDING) == (symptom.kind in WORDING) for s in batch)
+        if alike < _BATCH_SIZE or symptom.vocabulary:
+            batch.append(symptom)
+    return list(by_scope.values())
+
+
+@dataclass(frozen=True)
+class Bench:
+    """One model, and what is usual for it."""
+
+    model: str
+    sampler: Sampler
+    norms: Norms
+
+    def look(self, variant: Variant, count: int, purpose: Purpose = "look") -> list[Draw]:
+        return self.sampler.draw(self.model, variant, purpose, dict.fromkeys(self.norms, count))
+
+    def spread(
+        self, variant: Variant, purpose: Purpose, scenarios: Sequence[str], count: int
+    ) -> list[Draw]:
+        """So many replies in all, from each scenario in turn."""
+        counts = Counter(islice(cycle(scenarios), count))
+        return self.sampler.draw(self.model, variant, purpose, counts)
+
+    def test(
+        self,
+        batch: Batch,
+        variant: Variant,
+        steps: Sequence[int],
+        *,
+        rivals: int = 1,
+        exact: bool = False,
+    ) -> Proof | None:
+        """`rivals` is the number of batches that are tested for this variant."""
+        alpha = min(_ALPHA, _ALPHA_IN_ALL / rivals)
+        give_up = -1.0 if steps == QUICK_STEPS else -2.0
+        purpose: Purpose = "exact_retest" if exact else "retest"
+        for count in steps:
+            draws = self.spread(variant, purpose, batch[0].scenarios, count)
+            fresh = [(symptom, symptom.tally(self.norms, draws)) for symptom in batch]
+            bar = alpha * _LAST_STEP_LENIENCY if count == steps[-1] else alpha
+            proven = [replace(s, seen=seen) for s, seen in fresh if chance(seen, s.usual) <= bar]
+            if proven:
+                return self._proof(proven, draws, exact)
+            batch = [s for s, seen in fresh if _weight(s, seen, 0.8) > give_up]
+            if not batch:
+                break
+        return None
+
+    def test_each(
+        self, symptoms: Sequence[Symptom], variant: Variant, *, exact: bool = False
+    ) -> list[Proof]:
+        """One change can show in every scenario. It is enough to prove it in one."""
+        found = batches(symptoms)
+        by_trait = defaultdict(list)
+        for batch in found:
+            by_trait[min(batch, key=lambda s: (s.chance, s.clarity)).trait].append(batch)
+        steps = QUICK_STEPS if exact else THOROUGH_STEPS
+
+        def test(batch: Batch) -> Proof | None:
+            return self.test(batch, variant, steps, rivals=len(found), exact=exact)
+
+        def prove(alike: list[Batch]) -> list[Proof | None]:
+            first = test(alike[0])
+            return [first] if first else each(test, alike[1:])
+
+        return [proof for proofs in each(prove, by_trait.values()) for proof in proofs if proof]
+
+    def recurs(self, proof: Proof, variant: Variant, sure: float = 4.0) -> bool:
+        """Whether another variant shows a proven symptom. `sure` is the weight that says so."""
+        symptom = proof.symptom
+        purpose: Purpose = "exact_trace" if proof.exact else "trace"
+        for count in _TRACE_STEPS[sure >= 4 :]:
+            draws = self.spread(variant, purpose, symptom.scenarios, count)
+            evidence = _weight(symptom, symptom.tally(self.norms, draws), 0.9)
+            if not -3.5 < evidence < sure:
+                break
+        return evidence > 0
+
+    def _proof(self, proven: list[Symptom], draws: list[Draw], exact: bool) -> Proof:
+        strongest = max(symptom.seen.hits for symptom in proven)
+        symptom = min((s for s in proven if s.seen.hits >= strongest - 1), key=lambda s: s.clarity)
+        after = next(output for _, output in draws if symptom.shows(self.norms, output))
+        controls = self.norms[after.scenario].controls
+        before = max(
+            (output for _, output in controls),
+            key=lambda o: (not symptom.shows(self.norms, o), likeness(o.text, after.text)),
+        )
+        trait, gained = symptom.trait, symptom.gained
+        if symptom.vocabulary:
+            went = symptom.vocabulary.went & self.norms[after.scenario].traits(before)
+            gained = not went
+            words = went or symptom.vocabulary.came
+            trait = (
+                "wording",
+                " ".join(
+                    value
+                    for _, value in words
+                    if value in whole_text(after if gained else before).lower()
+                ),
+            )
+        lead = summarise(trait, gained, before, after).model_copy(update={"confirmed": True})
+        support = Support(
+            scenario=after.scenario,
+            conditions=_conditions([d for d in draws if d.output.scenario == after.scenario]),
+            controls=_conditions(controls),
+        )
+        return Proof(symptom, draws, lead, support, exact)
+
+
+def _weight(symptom: Symptom, fresh: Tally, ceiling: float) -> float:
+    usual = symptom.usual.rate
+    changed = max(min(symptom.seen.rate, ceiling), usual + (1 - usual) / 10)
+    return weight(fresh, changed, usual)
+
+
+def _conditions(draws: Sequence[Draw]) -> list[str]:
+    return list(dict.fromkeys(draw.condition for draw in draws))
