@@ -1,0 +1,168 @@
+"""The calls of an analysis as CSV and as JSON Lines, streamed a chunk at a time."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import datetime
+
+from ablatio.documents import CallRecord
+from ablatio.method.evidence import Condition
+from ablatio.method.experiment import Experiment
+from ablatio.method.measures import MEASURES, measure
+
+_CHUNK_CHARS = 64 * 1024
+_BYTE_ORDER_MARK = "\ufeff"
+_BEFORE_FACTORS = (
+    "run_id",
+    "timestamp",
+    "scenario_id",
+    "scenario_title",
+    "model",
+    "model_id",
+    "condition",
+)
+_AFTER_FACTORS = (
+    "rep",
+    "input_chars",
+    "input_chars_used",
+    *MEASURES,
+    "is_error",
+    "finish_reason",
+    "hit_token_cap",
+    "had_thinking",
+    "thinking_blocks",
+    "thinking_chars",
+    "reasoning_tokens",
+    "reasoning_chars",
+    "reasoning_text",
+    "response",
+    "status",
+    "error",
+    "tool_calls",
+    "cached",
+    "input_tokens",
+    "output_tokens",
+    "cost_usd",
+)
+# Spreadsheets may skip blanks before the sign, and take the full-width signs for the usual ones.
+_FORMULA = re.compile(r"[\t\r]|[\s\x00-\x1f\u200b\ufeff]*[-=+@－＝＋＠]")
+_NUMBER = re.compile(r"[-+][0-9]+(\.[0-9]+)?")
+
+
+def csv_lines(
+    analysis_id: str,
+    experiment: Experiment,
+    conditions: Mapping[str, Condition],
+    calls: Iterable[CallRecord],
+) -> Iterator[bytes]:
+    buffer = io.StringIO()
+    # Without the mark, Excel reads UTF-8 as the local code page.
+    buffer.write(_BYTE_ORDER_MARK)
+    # Quoting all text keeps a cell whole in importers that also split at `;` and tabs.
+    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
+    factors = [factor.id for factor in experiment.factors]
+    writer.writerow(
+        map(_cell, [*_BEFORE_FACTORS, *(f"has_{id}" for id in factors), *_AFTER_FACTORS])
+    )
+    inputs = {id: _input_sizes(experiment, id) for id in experiment.scenarios}
+    for call in calls:
+        before = (
+            analysis_id,
+            call.answered_at and call.answered_at.isoformat(),
+            call.scenario,
+            experiment.scenarios[call.scenario].title,
+            call.model,
+            call.model_version or call.model.partition("/")[2],
+            call.condition,
+        )
+        after = (call.repeat, *inputs[call.scenario], *_measures(call).values(), *_outcome(call))
+        presence = _presence(factors, conditions.get(call.condition))
+        writer.writerow([*map(_cell, before), *presence, *map(_cell, after)])
+        if buffer.tell() >= _CHUNK_CHARS:
+            yield _drain(buffer)
+    yield _drain(buffer)
+
+
+def jsonl_lines(
+    analysis_id: str,
+    experiment: Experiment,
+    conditions: Mapping[str, Condition],
+    calls: Iterable[CallRecord],
+) -> Iterator[bytes]:
+    """Each call as the API gives it, with its measures. ASCII escapes keep any text exact."""
+    buffer = io.StringIO()
+    encoder = json.JSONEncoder(default=datetime.isoformat)
+    for call in calls:
+        condition = conditions.get(call.condition)
+        line = {
+            "run_id": analysis_id,
+            **call.model_dump(exclude={"raw"}),
+            "scenario_title": experiment.scenarios[call.scenario].title,
+            "without": condition.without if condition and condition.text is None else None,
+            "measures": _measures(call),
+        }
+        buffer.write(encoder.encode(line) + "\n")
+        if buffer.tell() >= _CHUNK_CHARS:
+            yield _drain(buffer)
+    yield _drain(buffer)
+
+
+def _drain(buffer: io.StringIO) -> bytes:
+    # UTF-8 has no bytes for half a surrogate pair.
+    chunk = buffer.getvalue().encode(errors="backslashreplace")
+    buffer.seek(0)
+    buffer.truncate()
+    return chunk
+
+
+def _input_sizes(experiment: Experiment, scenario: str) -> tuple[int, int]:
+    given, sent = experiment.scenarios[scenario].conversation, experiment.messages(scenario)
+    return sum(len(turn.content) for turn in given), sum(len(turn.content) for turn in sent)
+
+
+def _presence(factors: list[str], condition: Condition | None) -> list[bool | None]:
+    """Blank for a condition that is a prompt of its own, such as the old one of a check."""
+    if condition is None or condition.text is not None:
+        return [None] * len(factors)
+    without = set(condition.without)
+    return [id not in without for id in factors]
+
+
+def _measures(call: CallRecord) -> Mapping[str, float | str | None]:
+    """Blank for a missing output, so that a mean over a column never counts it as a short one."""
+    if call.status != "done" or call.hit_token_cap:
+        return dict.fromkeys(MEASURES)
+    return measure(call.output or "", call.model)
+
+
+def _outcome(call: CallRecord) -> tuple[object, ...]:
+    usage, reasoning_chars = call.usage, len(call.reasoning or "")
+    reasoning_tokens = usage.reasoning_tokens if usage else None
+    tool_calls = [tool_call.model_dump() for tool_call in call.tool_calls]
+    return (
+        call.status == "failed",
+        call.finish_reason,
+        call.hit_token_cap,
+        bool(call.thinking_blocks or reasoning_chars or reasoning_tokens),
+        call.thinking_blocks,
+        reasoning_chars if call.thinking_blocks else 0,
+        reasoning_tokens,
+        reasoning_chars,
+        call.reasoning,
+        call.output,
+        call.status,
+        call.error,
+        json.dumps(tool_calls, ensure_ascii=False) if tool_calls else None,
+        call.cached,
+        *((usage.input_tokens, usage.output_tokens, usage.cost_usd) if usage else [None] * 3),
+    )
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # pandas ends a cell at a NUL and spreadsheets drop it, so it is written as its symbol.
+    text = value.replace("\0", "␀")
+    return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text

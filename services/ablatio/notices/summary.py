@@ -1,0 +1,92 @@
+"""What a notice says, as plain lines."""
+
+from collections.abc import Iterator
+
+from ablatio.documents import Status
+from ablatio.method.effects import clearest_first, is_clear
+from ablatio.method.results import Check, Listing, ModelResult, Pruned, Results
+
+_EFFECTS_SHOWN = 5
+_OUTCOMES = {"failed": "has failed", "cancelled": "was cancelled"}
+_LISTS: dict[Listing, str] = {"keep": "Keep", "watch": "Watch", "remove": "Candidates for removal"}
+
+
+def paragraphs(status: Status, results: Results | None) -> list[list[str]]:
+    found = [list(_headline(status))]
+    # Results from before a resume or a rescoring don't describe how this run ended.
+    if results and status.status == "done":
+        found += [
+            [f"On {model.model}:", *(_effects(model) if model.cells else _lists(model))]
+            for model in results.models
+        ]
+        if differing := [row.segment for row in results.comparison if row.disagree]:
+            found.append([f"The models disagree on {', '.join(differing)}."])
+        if results.pruned:
+            found.append([_pruned(results.pruned)])
+        if results.check:
+            found.append(list(_check(results.check)))
+        if results.warnings:
+            found.append([f"Warning: {warning.message}" for warning in results.warnings])
+    return found
+
+
+def _headline(status: Status) -> Iterator[str]:
+    name = f"{status.name} ({status.id})" if status.name else status.id
+    yield f"Ablatio: {name} {_OUTCOMES.get(status.status, f'is {status.status}')}."
+    if status.reason:
+        yield f"Reason: {status.reason}"
+    calls, cost = status.calls, status.usage.cost_usd
+    counts = [f"{calls.done:,} of {calls.total:,} calls answered"]
+    for count, what in (
+        (calls.cached, "reused"),
+        (calls.cut_off, "cut off"),
+        (calls.failed, "failed"),
+    ):
+        if count:
+            counts.append(f"{count:,} {what}")
+    price = "unknown" if cost is None else "under $0.01" if 0 < cost < 0.01 else f"${cost:,.2f}"
+    yield f"{', '.join(counts)}. Cost: {price}."
+    if status.status == "paused":
+        yield f"To go on: ablatio resume {status.id}"
+
+
+def _lists(model: ModelResult) -> Iterator[str]:
+    for listing, title in _LISTS.items():
+        entries = [
+            f"{segment.id} ({segment.advice or segment.verdict or 'no verdict'})"
+            for segment in model.segments
+            if segment.listing == listing
+        ]
+        yield f"{title}: {', '.join(entries) or 'none'}"
+
+
+def _effects(model: ModelResult) -> Iterator[str]:
+    clear = clearest_first(filter(is_clear, model.effects))
+    if model.effects and all(effect.reason for effect in model.effects):
+        yield f"{len(model.effects):,} effects examined. {model.effects[0].reason}"
+        return
+    yield (
+        f"{len(clear):,} of {len(model.effects):,} effects examined have a 95% interval that "
+        f"excludes 0.{' The clearest:' if clear else ''}"
+    )
+    for effect in clear[:_EFFECTS_SHOWN]:
+        interval = f"{effect.low:+.4g} to {effect.high:+.4g}"
+        yield f"• {effect.term} on {effect.measure}: {effect.estimate:+.4g} ({interval})"
+
+
+def _pruned(pruned: Pruned) -> str:
+    sizes = f"from {pruned.tokens_before:,} to {pruned.tokens_after:,} tokens"
+    state = "verified" if pruned.verified else "NOT verified"
+    return f"The pruned prompt goes {sizes}, and is {state}. {pruned.reason or ''}"
+
+
+def _check(check: Check) -> Iterator[str]:
+    if check.changes:
+        yield "The edit changed behaviour:"
+    elif check.conclusive:
+        yield "The edit changed nothing beyond noise."
+    for change in check.changes:
+        where = f"{change.scenario} on {change.model}"
+        yield f"• In {where}: {change.summary} ({change.edit}: {change.segment_text})"
+    if not check.conclusive:
+        yield f"The check is inconclusive. {check.reason or ''}"

@@ -1,0 +1,78 @@
+"""Posts one body to a webhook. Its URL is a secret, and appears in no message or log."""
+
+import email.utils
+import json
+import logging
+import os
+import re
+import time
+from collections.abc import Mapping
+from typing import Any
+
+import httpx2
+
+from ablatio.config import NotifyConfig
+from ablatio.errors import AblatioError
+
+TIMEOUT_SECONDS = 10.0
+_WORTH_RETRYING = (408, 425, 429)
+
+
+class NoticeFailed(AblatioError):
+    def __init__(self, message: str, retry_after: float | None = None, permanent: bool = False):
+        super().__init__(message)
+        self.retry_after = retry_after
+        """The seconds that the webhook asked us to wait."""
+        self.permanent = permanent
+        """Whether a retry would fail in the same way."""
+
+
+def post(target: NotifyConfig, body: Mapping[str, Any]) -> None:
+    """One attempt. Retrying is the caller's."""
+    url = os.environ.get(target.url_env, "").strip()
+    if not url:
+        message = f"{target.url_env} is not set. Give the workers the webhook's URL in it."
+        raise NoticeFailed(message, permanent=True)
+    try:
+        response = _send(httpx2.URL(url), json.dumps(body).encode())
+    except (httpx2.InvalidURL, httpx2.UnsupportedProtocol, ValueError):
+        failure = NoticeFailed(f"{target.url_env} is not an http or https URL.", permanent=True)
+    except httpx2.HTTPError as error:
+        cause = type(error).__name__
+        failure = NoticeFailed(f"the webhook in {target.url_env} did not answer ({cause}).")
+    else:
+        if response.is_success:
+            return
+        failure = NoticeFailed(
+            f"the webhook in {target.url_env} answered HTTP {response.status_code}.",
+            _seconds_to_wait(response.headers.get("Retry-After", "")),
+            permanent=response.status_code < 500 and response.status_code not in _WORTH_RETRYING,
+        )
+    # Raised out here, it has no link to the library's error, whose text may quote the URL.
+    raise failure
+
+
+def _send(url: httpx2.URL, content: bytes) -> httpx2.Response:
+    def about_another_url(record: logging.LogRecord) -> bool:
+        return str(url) not in record.getMessage()
+
+    # The library logs each request with its URL.
+    library_log = logging.getLogger("httpx2")
+    library_log.addFilter(about_another_url)
+    headers = {"Content-Type": "application/json"}
+    try:
+        # Streamed and closed unread: only the status and the headers matter.
+        with httpx2.stream(
+            "POST", url, content=content, headers=headers, timeout=TIMEOUT_SECONDS
+        ) as response:
+            return response
+    finally:
+        library_log.removeFilter(about_another_url)
+
+
+def _seconds_to_wait(header: str) -> float | None:
+    """Retry-After is a number of seconds or a date."""
+    if re.fullmatch(r"\d{1,9}(\.\d+)?", header):
+        return float(header)
+    date = email.utils.parsedate_tz(header)
+    return max(email.utils.mktime_tz(date) - time.time(), 0.0) if date else None

@@ -1,0 +1,33 @@
+"""Small experiments whose replies are a function of the call."""
+
+from ablatio.method import designs
+from ablatio.method.evidence import EvidenceInMemory, Output
+from ablatio.method.experiment import Experiment
+from ablatio.method.reduction import reduce
+from ablatio.method.spec import Spec
+
+
+def experiment_of(**fields):
+    defaults = {"segments": ["Be kind.", "Be brief."], "scenarios": ["a", "b"], "models": ["lab/m"]}
+    spec = Spec.model_validate(defaults | fields)
+    return Experiment(spec=spec, segments=spec.segments, rules=spec.rules)
+
+
+def answer(call, reply):
+    """`reply` gives the text, or the fields of the output."""
+    fields = reply(call)
+    fields = {"text": fields} if isinstance(fields, str) else fields
+    return call, Output(call.scenario, call.repeat, **fields)
+
+
+def evidence_of(experiment, reply):
+    return EvidenceInMemory(answer(call, reply) for call in designs.calls(experiment))
+
+
+def results_of(reply, embed=None, **fields):
+    experiment = experiment_of(**fields)
+    return reduce(experiment, evidence_of(experiment, reply), embed, 0)
+
+
+def warnings_of(results, code):
+    return [warning.message for warning in results.warnings if warning.code == code]
