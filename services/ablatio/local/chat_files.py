@@ -14,7 +14,7 @@ from ablatio.local.hub import model_files
 MODEL = "SmolLM2-360M-Instruct"
 REPO = f"HuggingFaceTB/{MODEL}"
 FILES = ("config.json", "tokenizer.json", "model.safetensors")
-FORMAT = 1
+FORMAT = 2
 """Raise it with any change to the conversion, so that earlier ones are not used."""
 
 

@@ -21,8 +21,6 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 WINDOW = 4
 """How many of the last tokens get logits."""
 HADAMARD = reduce(np.kron, [np.array([[1, 1], [1, -1]], np.float32)] * 6) / 8
-LARGEST_WEIGHT = 63
-"""Without VNNI, x86 adds pairs of products in 16 bits, which larger weights could overflow."""
 PAGE = 4096
 CONTRIB = "com.microsoft"
 STORED_TYPES = {"BF16": TensorProto.BFLOAT16, "F16": TensorProto.FLOAT16, "F32": TensorProto.FLOAT}
@@ -132,9 +130,11 @@ class _Graph:
         """One product with the named matrices stacked."""
         matrix = np.concatenate([self._weight(name) for name in names])
         matrix = (matrix.reshape(-1, len(HADAMARD)) @ HADAMARD).reshape(matrix.shape)
-        scales = np.maximum(np.maximum(matrix.max(1), -matrix.min(1)), 1e-12) / LARGEST_WEIGHT
+        scales = np.maximum(np.maximum(matrix.max(1), -matrix.min(1)), 1e-12) / 127
         matrix /= scales[:, None]
-        weights = np.ascontiguousarray(np.rint(matrix, out=matrix).astype(np.int8).T)
+        # Unsigned, with 128 for zero: x86 without VNNI overflows on signed 8-bit weights.
+        matrix += 128
+        weights = np.ascontiguousarray(np.rint(matrix, out=matrix).astype(np.uint8).T)
 
         blocks = self._node("Reshape", state, self._integers(-1, len(HADAMARD)))
         turned = self._node("MatMul", blocks, self._hadamard)
@@ -145,7 +145,9 @@ class _Graph:
         )
         product = self._node(
             "MatMulIntegerToFloat",
-            *(small, self._constant(weights), self._step, self._constant(scales), self._zero),
+            *(small, self._constant(weights)),
+            *(self._step, self._constant(scales)),
+            *(self._zero, self._zero),
             domain=CONTRIB,
         )
         return self._node("Mul", product, peaks)
