@@ -2,9 +2,7 @@
 
 from collections.abc import Container, Sequence
 
-from ablatio.method.spec import Segment
-
-BLANK_LINE = "\n\n"
+from ablatio.method.spec import BLANK_LINE, Segment
 
 
 def assemble(segments: Sequence[Segment], model: str, without: Container[str] = ()) -> str:

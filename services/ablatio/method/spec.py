@@ -1,7 +1,8 @@
 """The spec: the one document that describes an analysis."""
 
+import itertools
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -22,9 +23,14 @@ Granularity = Literal["paragraph", "section", "line", "semantic"]
 Design = Literal["leave_one_out", "factorial"]
 Semantic = Literal["tfidf_local", "local_embedding", "voyage_api"]
 
+BLANK_LINE = "\n\n"
+UNQUOTED_COLON = "If this is text with `: ` in it, put the whole text in quotes."
+FILE_KEYS = {"prompt_file": "prompt", "scenarios_file": "scenarios"}
+"""The keys that only a spec file may have, and the keys that they stand for."""
+
 
 def _one_line(text: str) -> str:
-    if any(character < " " for character in text):
+    if any(character < " " or "\x7f" <= character <= "\x9f" for character in text):
         raise ValueError("must be one line, with no control characters.")
     return text
 
@@ -117,25 +123,33 @@ class Tool(Strict):
 
 class Spec(Strict):
     name: Name | None = None
+    """Shown in lists and reports."""
     prompt: PromptText | None = None
     """The system prompt, to be split into segments. Give this or `segments`."""
     segments: list[Segment] | None = Field(None, min_length=1, max_length=limits.MAX_SEGMENTS)
     """The system prompt, already split."""
     granularity: Granularity = "paragraph"
+    """How `prompt` is split."""
     scenarios: list[Scenario] = Field(min_length=1, max_length=limits.MAX_SCENARIOS)
     """What users say to the model. 5 to 8 is a good start."""
     models: list[ModelName] = Field(min_length=1, max_length=limits.MAX_MODELS)
     """Each as PROVIDER/MODEL."""
     tools: list[Tool] = Field(default_factory=list, max_length=limits.MAX_TOOLS)
+    """Offered to the model, never run."""
     design: Design = "leave_one_out"
+    """Remove one segment at a time, or try every combination of segments."""
     repeats: int = Field(1, ge=1, le=limits.MAX_REPEATS)
+    """Calls for each condition, model and scenario."""
     rules: Rules = Field(default_factory=list)
+    """Checks on each output."""
     auto_rules: bool = True
     """Add the rules proposed from the prompt."""
     semantic: Semantic = "tfidf_local"
+    """How the likeness of two outputs is measured."""
     temperature: float | None = Field(0, ge=0, le=2)
     """Null leaves it to the model."""
     max_tokens: int = Field(1024, ge=1, le=limits.MAX_OUTPUT_TOKENS)
+    """The cap on each reply. A reply that is cut off is not scored."""
     max_input_chars: int | None = Field(None, ge=1)
     """Shorten each scenario's last message to this length."""
     confirm: bool = False
@@ -147,19 +161,30 @@ class Spec(Strict):
     batch: bool = False
     """Use the provider's batch API, at half price."""
     budget_usd: PositiveFloat | None = None
+    """The most that the analysis may spend."""
     max_calls: CallCount | None = None
+    """The most calls that the analysis may make."""
     notify: list[Name] = Field(default_factory=list, max_length=20)
     """Webhooks, by their names in the configuration."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_files(cls, data: Any) -> Any:
+        for key, field in FILE_KEYS.items():
+            if isinstance(data, dict) and key in data:
+                message = f"the API reads no files, only the command line does. Send `{field}`."
+                raise refuse(key, message)
+        return data
 
     @field_validator("segments", mode="before", json_schema_input_type=list[Segment | str] | None)
     @classmethod
     def _spell_out_segments(cls, items: Any) -> Any:
-        return _spell_out(items, "text", "S", limits.MAX_SEGMENTS)
+        return _spell_out(items, Segment, "text", "S", limits.MAX_SEGMENTS)
 
     @field_validator("scenarios", mode="before", json_schema_input_type=list[Scenario | str])
     @classmethod
     def _spell_out_scenarios(cls, items: Any) -> Any:
-        return _spell_out(items, "input", "T", limits.MAX_SCENARIOS)
+        return _spell_out(items, Scenario, "input", "T", limits.MAX_SCENARIOS)
 
     @field_validator("segments", "scenarios", "models", "tools", "notify")
     @classmethod
@@ -180,29 +205,57 @@ class Spec(Strict):
             raise refuse("confirm", "needs `design: leave_one_out`.")
         if self.against is not None and (self.confirm or self.design == "factorial"):
             raise refuse("against", "can't be combined with `confirm` or `design: factorial`.")
-        for index, segment in enumerate(self.segments or []):
-            if isinstance(segment.text, dict):
-                for model in self.models:
-                    if model not in segment.text:
-                        message = f"segment {segment.id!r} has no text for the model {model}."
-                        raise refuse(f"segments[{index}].text", message)
+        if self.segments:
+            _check_segments(self.segments, self.models, self.design)
         _check_rule_scenarios(self.rules, [scenario.id for scenario in self.scenarios])
         return self
 
 
-def _spell_out(items: Any, text_key: str, id_prefix: str, most: int) -> Any:
+def fill_ids(given: Sequence[Any], prefix: str) -> list[Any]:
+    """Each None becomes the id of its position or, if that is given to another item, a new one."""
+    taken = {name for name in given if isinstance(name, str)}
+    spare = (f"{prefix}{number}" for number in itertools.count(len(given) + 1))
+    free = (name for name in spare if name not in taken)
+    return [
+        name if name is not None else next(free) if f"{prefix}{n}" in taken else f"{prefix}{n}"
+        for n, name in enumerate(given, 1)
+    ]
+
+
+def _spell_out(items: Any, model: type[Strict], text_key: str, id_prefix: str, most: int) -> Any:
     """Write out the short form (a bare string) and the default ids."""
     if not isinstance(items, list):
         return items
     if len(items) > most:
         raise ValueError(f"has {len(items):,} items; the limit is {most:,}.")
     spelt = []
-    for number, item in enumerate(items, 1):
-        if isinstance(item, Segment | Scenario):
+    for index, item in enumerate(items):
+        if isinstance(item, model):
             item = item.model_dump(exclude_defaults=True)
-        fields = item if isinstance(item, dict) else {text_key: item}
-        spelt.append({"id": f"{id_prefix}{number}"} | fields)
-    return spelt
+        elif isinstance(item, dict) and len(item) == 1 and not item.keys() <= {*model.model_fields}:
+            key = str(*item)
+            advice = f"{nearest(key, model.model_fields)} {UNQUOTED_COLON}"
+            raise refuse(index, f"unknown key {key[:100]!r}. {advice}")
+        spelt.append(item if isinstance(item, dict) else {text_key: item})
+    ids = fill_ids([fields.get("id") for fields in spelt], id_prefix)
+    return [fields | {"id": name} for fields, name in zip(spelt, ids, strict=True)]
+
+
+def _check_segments(segments: list[Segment], models: list[str], design: Design) -> None:
+    for index, segment in enumerate(segments):
+        for model in models if isinstance(segment.text, dict) else ():
+            if model not in segment.text:
+                message = f"segment {segment.id!r} has no text for the model {model}."
+                raise refuse(f"segments[{index}].text", message)
+        if design == "factorial" and not segment.pinned and {"+", ":"} & {*segment.id}:
+            message = "a factor's id can't hold `+` or `:`, which join ids in the results."
+            raise refuse(f"segments[{index}].id", message)
+    gaps = sum(len(segment.before) + len(segment.after or "") for segment in segments)
+    gaps += sum(len(BLANK_LINE) for segment in segments[:-1] if segment.after is None)
+    size = gaps + max(sum(len(segment.text_for(model)) for segment in segments) for model in models)
+    if size > limits.MAX_PROMPT_CHARS:
+        message = f"add up to {size:,} characters; the limit is {limits.MAX_PROMPT_CHARS:,}."
+        raise refuse("segments", message)
 
 
 def _check_rule_scenarios(rules: Iterable[Rule], scenario_ids: list[str]) -> None:

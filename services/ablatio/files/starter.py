@@ -1,0 +1,90 @@
+"""The commented spec that `ablatio init` writes."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ablatio.files.specs import read_scenarios
+from ablatio.files.text import read_text
+from ablatio.files.yaml_writer import dump_yaml
+from ablatio.method.evidence import Embed
+from ablatio.method.limits import MAX_RULES
+from ablatio.method.rule_reader import propose_rules
+from ablatio.method.segmentation import split
+from ablatio.method.spec import BLANK_LINE, Granularity, Segment, Spec
+from ablatio.method.validation import parse
+
+SCHEMA_FILE = "ablatio.schema.json"
+EXAMPLE_MODEL = "anthropic/claude-haiku-4-5"
+PLACEHOLDERS = (
+    "Replace this with a typical request.",
+    "Replace this with a request that needs a fact from the prompt.",
+    "Replace this with a request that the prompt tells the model to refuse.",
+)
+
+_HEAD = f"""\
+# yaml-language-server: $schema={SCHEMA_FILE}
+# Edit this spec, see its cost with `ablatio plan`, then start it with `ablatio run`.
+"""
+_COMMENTS = {
+    "models": "# Each as PROVIDER/MODEL.\n",
+    "scenarios": """\
+# What users say to the model; 5 to 8 is a good start. A segment shows its effect only
+# in a scenario that calls for it. Put a text in quotes if it holds ": " or " #".
+# To keep them in a file, write `scenarios_file: scenarios.csv` instead.
+""",
+    "auto_rules": "# The proposed rules are written out below, so that one that you drop stays dropped.\n",
+    "rules": """\
+# Checks on each output, read from the prompt. Correct or drop any, and add your own:
+#   - {type: required_term, term: "30 days", scenarios: [T1]}
+""",
+    "segments": """\
+# The proposed split. Put together, the segments are the prompt byte for byte: `before` and
+# `after` hold the white space where it is not one blank line. Merge or split them as you
+# like. One with `pinned: true` is never removed. A title goes with the segment that holds
+# it; to keep it in every condition, make it a pinned segment of its own.
+""",
+}
+_ONE_SEGMENT = """\
+# This prompt gave one segment to test. For more, use `--granularity line` or `semantic`.
+"""
+_TAIL = """\
+# confirm: true   # spend further calls to learn what is safe to cut
+# budget_usd: 5   # pause rather than spend more
+# repeats: 3      # calls for each condition and scenario
+"""
+
+
+def starter_spec(
+    prompt_path: Path,
+    granularity: Granularity,
+    embed: Embed | None,
+    models: Sequence[str] = (),
+    scenarios: Path | None = None,
+) -> str:
+    """It loads as it is, wherever it is saved, since it names no other file."""
+    prompt = read_text(prompt_path)
+    segments = split(prompt, granularity, embed)
+    cases = read_scenarios(scenarios) if scenarios else []
+    rules = propose_rules(prompt)[:MAX_RULES]
+    fields = {
+        "name": "".join(filter(str.isprintable, prompt_path.stem))[:200] or "prompt",
+        "models": list(models) or [EXAMPLE_MODEL],
+        "scenarios": [case.model_dump(exclude_defaults=True) for case in cases] or [*PLACEHOLDERS],
+        "auto_rules": False,
+        "rules": [rule.model_dump(exclude_defaults=True) for rule in rules],
+        "segments": [_segment_fields(segment, segment is segments[-1]) for segment in segments],
+    }
+    parse(Spec, fields)
+    comments = dict(_COMMENTS)
+    if sum(not segment.pinned for segment in segments) == 1:
+        comments["segments"] += _ONE_SEGMENT
+    parts = (comments.get(key, "") + dump_yaml({key: value}) for key, value in fields.items())
+    return "\n".join([_HEAD, *parts, _TAIL])
+
+
+def _segment_fields(segment: Segment, is_last: bool) -> dict[str, Any]:
+    fields = segment.model_dump(exclude_defaults=True)
+    if segment.after == ("" if is_last else BLANK_LINE):
+        del fields["after"]
+    return {key: fields.pop(key) for key in ("id", "lines", "pinned") if key in fields} | fields
