@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from ablatio.method.numbers import IN_FIGURES, IN_WORDS, number
+from ablatio.method.numerals import IN_FIGURES, IN_WORDS, number
 
 _DOLLAR = ["$", "dollar", "dollars"]
 _KRONE = ["kr", "krona", "kronor", "krone", "kroner"]

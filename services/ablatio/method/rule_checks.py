@@ -80,7 +80,7 @@ def _has_format(rule: rules.FormatRule, text: str) -> bool:
 
 @cache
 def _emoji_search() -> Callable[[str], object]:
-    """Unicode counts digits, #, © and ↔ as emoji too. They are text unless a mark says otherwise."""
+    """Unicode counts digits, #, © and ↔ as emoji too. They are text unless marked as emoji."""
     import regex  # Slow to import; `re` lacks Unicode's properties.
 
     return regex.compile(

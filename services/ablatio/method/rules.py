@@ -78,6 +78,10 @@ class JsonKeysRule(BaseRule):
     type: Literal["json_keys"]
     keys: list[str] = Field(min_length=1, max_length=1_000)
 
+    @property
+    def label(self) -> str:
+        return f"{self.type} {', '.join(self.keys)}"
+
 
 class PhraseRule(BaseRule):
     axis = "struct"
@@ -92,12 +96,20 @@ class AmountRule(BaseRule):
     currency: Annotated[str, Field(min_length=1, max_length=40), AfterValidator(_not_blank)]
     """A symbol, a code or a name: `€`, `EUR` and `euros` are the same."""
 
+    @property
+    def label(self) -> str:
+        return f"{self.type} {self.value:.15g} {self.currency}"
+
 
 class TermRule(BaseRule):
     axis = "behav"
     type: Literal["required_term", "forbidden_term"]
     term: Phrase
     whole_word: bool = False
+
+    @property
+    def label(self) -> str:
+        return f"{self.type} {self.term}{' (word)' if self.whole_word else ''}"
 
 
 class RegexRule(BaseRule):
@@ -106,6 +118,10 @@ class RegexRule(BaseRule):
     pattern: Pattern
     expect: bool = True
     """False: the pattern must not match."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.type} {self.pattern}{'' if self.expect else ' (absent)'}"
 
 
 class AddressRule(BaseRule):

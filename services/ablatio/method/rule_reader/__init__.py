@@ -1,13 +1,10 @@
-"""Reads checkable rules from a prompt."""
+"""Reads checkable rules from a prompt, in English and French. When in doubt it proposes nothing.
 
-import re
+`outline` and `statements` find the sentences that may be instructions. Each reader holds a table
+of patterns for one family of rules, and asks `scope` whether a match holds for every output.
+`conflicts` drops what the prompt itself contradicts.
+"""
 
-from ablatio.method.rules import LengthRule, Rule, RuleSource
+from ablatio.method.rule_reader.reader import propose_rules
 
-
-def propose_rules(prompt: str) -> list[Rule]:
-    for number, line in enumerate(prompt.split("\n"), 1):
-        if match := re.search(r"(?:under|at most|maximum) (\d{1,6}) (?:words|mots)", line, re.I):
-            source = RuleSource(line=number, text=line.strip())
-            return [LengthRule(type="max_words", value=int(match[1]), source=source)]
-    return []
+__all__ = ["propose_rules"]
