@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from ablatio.method.evidence import ToolCall
+from ablatio.method.evidence import EvidenceInMemory, ToolCall
 from ablatio.method.reduction import reduce
 from ablatio.method.results import Results
 from tests.support.scoring import answer, evidence_of, experiment_of, results_of, warnings_of
@@ -161,6 +161,22 @@ def test_nothing_is_offered_for_removal_when_confirmation_could_not_run():
     results = results_of(policy_reply, confirm=True)
     assert [segment.listing for segment in segments(results)] == ["watch", "watch"]
     assert segments(results)[0].leads
+
+
+def test_a_check_gives_changes_and_warnings_but_no_verdicts():
+    old = ["Refunds last 30 days.", "Be brief."]
+    experiment = experiment_of(
+        segments=old[1:], against="\n\n".join(old), rules=[{"type": "required_term", "term": "30"}]
+    ).model_copy(update={"old_segments": experiment_of(segments=old).segments})
+
+    def reply(call):
+        prompt = experiment.system_prompt(call.model, call.condition)
+        return POLICY.format(30 if old[0] in prompt else 90)
+
+    results = run_to_the_end(experiment, EvidenceInMemory(), reply, 500)
+    assert [change.segment_text for change in results.check.changes] == old[:1]
+    assert results.models == []
+    assert [warning.code for warning in results.warnings] == ["rule_fails_on_full"]
 
 
 def test_repeats_beyond_the_design_do_not_count():

@@ -33,9 +33,10 @@ class Instrument:
         self._tallies: dict[str, dict[str, _Tally]] = defaultdict(dict)
         self._versions: dict[str, set[str]] = defaultdict(set)
         self._scored = 0
-        self._readings: list[set[bool]] = [set() for _ in rules]
+        self._readings: dict[str, set[bool]] = {name: set() for name in self._names}
+        self._full_readings: dict[tuple[str, str], set[bool]] = defaultdict(set)
         self._claims: set[str] = set()
-        self._found: list[Caution] = []
+        self._empty_cells: list[Caution] = []
 
     def note_calls(self, model: str, condition: str, outputs: Sequence[Output]) -> None:
         kinds = Counter(output.missing for output in outputs)
@@ -48,14 +49,10 @@ class Instrument:
         self._scored += sum(map(len, scored.outputs.values()))
         distinct = set().union(*scored.readings.values())
         for position, name in enumerate(self._names):
-            seen = {readings[position] for readings in distinct} - {None}
-            self._readings[position] |= seen
-            if full and seen == {False}:
-                message = (
-                    f"On {model}, the full prompt already fails the rule `{name}` in every "
-                    "scenario, so no removal can be seen to break it. Check the rule."
-                )
-                self._found.append(Caution(code="rule_fails_on_full", message=message))
+            seen = {passed for readings in distinct if (passed := readings[position]) is not None}
+            self._readings[name] |= seen
+            if full:
+                self._full_readings[model, name] |= seen
 
     def note_factorial(self, model: str, cells: Iterable[Cell], claims: set[str]) -> None:
         self._claims |= claims
@@ -64,13 +61,13 @@ class Instrument:
                 f"On {model}, no output could be scored in {_listed(empty)}. An effect needs "
                 "every condition, so this model has none."
             )
-            self._found.append(Caution(code="empty_cell", message=message))
+            self._empty_cells.append(Caution(code="empty_cell", message=message))
 
     def missing(self, model: str) -> int:
         return sum(tally.missing for tally in self._tallies[model].values())
 
     def warnings(self) -> list[Caution]:
-        found = []
+        found: list[Caution] = []
         for model, tallies in self._tallies.items():
             found += _missing_calls(model, tallies)
             found += _uneven_missingness(model, tallies)
@@ -81,6 +78,13 @@ class Instrument:
                     "version, or run again with `cache: false`."
                 )
                 found.append(Caution(code="model_changed", message=message))
+        for (model, name), seen in self._full_readings.items():
+            if seen == {False}:
+                message = (
+                    f"On {model}, the full prompt already fails the rule `{name}` in every "
+                    "scenario, so no removal can be seen to break it."
+                )
+                found.append(Caution(code="rule_fails_on_full", message=message))
         for pattern, count in self.timeouts.items():
             message = (
                 f"The pattern `{pattern}` ran out of time in {count:,} of its searches, so its "
@@ -88,12 +92,12 @@ class Instrument:
             )
             found.append(Caution(code="rule_timed_out", message=message))
         flat = [Caution(code="flat_measure", message=message) for message in self._flat_measures()]
-        return found + self._found + flat
+        return found + self._empty_cells + flat
 
     def _flat_measures(self) -> Iterator[str]:
-        if not self._scored:
+        if self._scored < 2:
             return
-        for name, seen in zip(self._names, self._readings, strict=True):
+        for name, seen in self._readings.items():
             if not seen:
                 yield f"The rule `{name}` applied to no output, so it measured nothing."
             elif len(seen) == 1:
@@ -167,7 +171,7 @@ def _stands_out(hits: int, size: int, all_hits: int, calls: int, chance: float) 
     if gap <= 0:
         return False
     # A small run can't reach significance, yet a gap this wide is worth a look.
-    if gap >= 0.5 and hits >= min(2, size):
+    if gap >= 0.5 and hits >= 2:
         return True
     ways = _log_choose(calls, size)
     fisher = sum(

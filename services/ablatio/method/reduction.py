@@ -98,7 +98,8 @@ class _Reader:
             if len(condition.without) == 1:
                 (id,), outputs = condition.without, scored.flat()
                 segments[id] = figures(factors[id], model, scenario_ids, reference.deltas(scored))
-                segments[id].leads = find_leads(experiment, full_outputs, outputs)
+                if not confirmation:  # Its findings hold these leads, with what became of them.
+                    segments[id].leads = find_leads(experiment, full_outputs, outputs)
                 planned = 2 * len(scenario_ids) * experiment.spec.repeats
                 missing = planned - len(full_outputs) - len(outputs)
                 gaps[id] = Gaps(missing, full.timed_out or scored.timed_out)
@@ -126,7 +127,8 @@ class _Reader:
         repeats = self._experiment.spec.repeats
         own = (output for output in outputs if output.repeat <= repeats)
         scored = score(self._experiment.rules, own, self._instrument.timeouts)
-        self._instrument.note_readings(self._model, scored, full=condition.name == FULL)
+        full = condition.text is None and not condition.without
+        self._instrument.note_readings(self._model, scored, full=full)
         return scored
 
     def _add_advice(self, result: ModelResult, confirmation: Confirmation, read: set[str]) -> None:

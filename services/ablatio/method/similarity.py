@@ -23,7 +23,6 @@ _UNSPACED = r"[\p{scx=Han}\p{scx=Hira}\p{scx=Kana}\p{Thai}\p{Lao}\p{Khmer}\p{Mya
 _MARK = r"[\p{M}--[\p{Variation_Selector}\u20d0-\u20ff]]"
 _TOKEN = regex.compile(rf"[\p{{L}}\p{{N}}'][\p{{L}}\p{{N}}'{_MARK}]+", regex.V1)
 _UNSPACED_RUN = regex.compile(rf"[[\p{{L}}\p{{M}}]&&{_UNSPACED}]+", regex.V1)
-_FIRST_UNSPACED = "\u0e00"
 _ASCII_SEPARATORS = {c: " " for c in range(128) if not chr(c).isalnum() and chr(c) != "'"}
 _ASCII_SINGLES = frozenset(map(chr, range(128)))
 _EMBED_BATCH = 512
@@ -47,30 +46,40 @@ class _TermSimilarity:
         # Packed, since there may be ten thousand scenarios.
         self._full: dict[str, tuple[tuple[str, ...], array[float]]] = {}
         for scenario, outputs in full.items():
-            vector = _mean_vector(outputs)
-            self._full[scenario] = tuple(map(sys.intern, vector)), array("d", vector.values())
+            vector, scale = _mean_vector(outputs)
+            weights = array("d", [weight * scale for weight in vector.values()])
+            self._full[scenario] = tuple(map(sys.intern, vector)), weights
 
     def distances(self, ablated: ByScenario) -> dict[str, float]:
         return {scenario: self._distance(scenario, each) for scenario, each in ablated.items()}
 
     def _distance(self, scenario: str, outputs: Sequence[Output]) -> float:
         terms, weights = self._full[scenario]
-        others = map(_mean_vector(outputs).get, terms, itertools.repeat(0.0))
-        return _tidy(1 - sum(map(operator.mul, weights, others)))
+        vector, scale = _mean_vector(outputs)
+        others = map(vector.get, terms, itertools.repeat(0.0))
+        return _tidy(1 - scale * sum(map(operator.mul, weights, others)))
 
 
-def _mean_vector(outputs: Sequence[Output]) -> dict[str, float]:
-    vector: dict[str, float] = {}
-    for (text, calls), copies in Counter(map(_content, outputs)).items():
-        counts = term_counts(text)
-        # Whole calls are terms too, or `order: 1` would be the same as `order: 2`. A text with no
-        # terms is its own term, and so equals only itself. No token starts with a space.
-        for whole in calls or (() if counts else (text,)):
-            counts[f" {whole}"] += 1
-        scale = copies / len(outputs) / math.hypot(*counts.values())
+def _mean_vector(outputs: Sequence[Output]) -> tuple[Mapping[str, float], float]:
+    """The mean of the outputs' vectors of length 1, as weights and a factor for them all."""
+    if len(outputs) == 1:
+        return _vector(*_content(outputs[0]))
+    total: dict[str, float] = {}
+    for content, copies in Counter(map(_content, outputs)).items():
+        counts, scale = _vector(*content)
+        weight = scale * copies
         for term, count in counts.items():
-            vector[term] = vector.get(term, 0.0) + count * scale
-    return vector
+            total[term] = total.get(term, 0.0) + count * weight
+    return total, 1 / len(outputs)
+
+
+def _vector(text: str, calls: tuple[str, ...]) -> tuple[Counter[str], float]:
+    counts = term_counts(text)
+    # Whole calls are terms too, or `order: 1` would be the same as `order: 2`. A text with no
+    # terms is its own term, and so equals only itself. No token starts with a space.
+    for whole in calls or (() if counts else (text,)):
+        counts[f" {whole}"] += 1
+    return counts, 1 / math.hypot(*counts.values())
 
 
 def term_counts(text: str) -> Counter[str]:
@@ -79,7 +88,7 @@ def term_counts(text: str) -> Counter[str]:
         tokens = text.translate(_ASCII_SEPARATORS).split()
         return Counter(itertools.filterfalse(_ASCII_SINGLES.__contains__, tokens))
     text = unicodedata.normalize("NFC", text)
-    runs = _UNSPACED_RUN.findall(text) if max(text) >= _FIRST_UNSPACED else []
+    runs = _UNSPACED_RUN.findall(text)
     counts = Counter(_TOKEN.findall(_UNSPACED_RUN.sub(" ", text) if runs else text))
     for run in runs:
         counts.update(map(operator.add, run, run[1:]))

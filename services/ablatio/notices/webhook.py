@@ -1,11 +1,8 @@
 """Posts one body to a webhook. Its URL is a secret, and appears in no message or log."""
 
-import email.utils
 import json
 import logging
 import os
-import re
-import time
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +10,7 @@ import httpx2
 
 from ablatio.config import NotifyConfig
 from ablatio.errors import AblatioError
+from ablatio.providers import rate_headers
 
 TIMEOUT_SECONDS = 10.0
 _WORTH_RETRYING = (408, 425, 429)
@@ -45,7 +43,7 @@ def post(target: NotifyConfig, body: Mapping[str, Any]) -> None:
             return
         failure = NoticeFailed(
             f"the webhook in {target.url_env} answered HTTP {response.status_code}.",
-            _seconds_to_wait(response.headers.get("Retry-After", "")),
+            rate_headers.retry_after(response.headers, ""),
             permanent=response.status_code < 500 and response.status_code not in _WORTH_RETRYING,
         )
     # Raised out here, it has no link to the library's error, whose text may quote the URL.
@@ -68,11 +66,3 @@ def _send(url: httpx2.URL, content: bytes) -> httpx2.Response:
             return response
     finally:
         library_log.removeFilter(about_another_url)
-
-
-def _seconds_to_wait(header: str) -> float | None:
-    """Retry-After is a number of seconds or a date."""
-    if re.fullmatch(r"\d{1,9}(\.\d+)?", header):
-        return float(header)
-    date = email.utils.parsedate_tz(header)
-    return max(email.utils.mktime_tz(date) - time.time(), 0.0) if date else None
