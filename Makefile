@@ -3,6 +3,8 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header pyproject.toml
+INSTALL = @echo "Installing $< in .venv"; \
+    $(UV) pip install --quiet --python $(BIN)/python --requirement $< --editable .
 
 .PHONY: help install demo test bench lock
 .NOTPARALLEL:
@@ -35,18 +37,19 @@ lock: | $(UV)
 	$(COMPILE) --extra dev --constraint requirements.lock --output-file requirements-dev.lock
 
 .venv/.installed: requirements.lock pyproject.toml | $(BIN)/python $(UV)
-	$(UV) pip install --quiet --python $(BIN)/python --requirement $< --editable .
+	$(INSTALL)
 	@touch $@
 
 .venv/.installed-dev: requirements-dev.lock pyproject.toml | $(BIN)/python $(UV)
-	$(UV) pip install --quiet --python $(BIN)/python --requirement $< --editable .
+	$(INSTALL)
 	@touch $@ .venv/.installed
 
 # If PYTHON is too old, uv looks for a newer one and otherwise downloads it.
 $(BIN)/python: | $(UV)
-	$(UV) venv --quiet --clear .venv --python "$$($(PYTHON) -c \
+	@$(UV) venv --quiet --clear .venv --python "$$($(PYTHON) -c \
 	    'import sys; print(sys.executable if sys.version_info >= (3, 11) else ">=3.11")')" \
 	    || { echo "Ablatio needs Python 3.11 or newer: make PYTHON=/path/to/python" >&2; exit 1; }
 
 $(UV):
-	sh scripts/install-uv.sh "$(PYTHON)" .tools
+	@echo "Installing uv in .tools"
+	@sh scripts/install-uv.sh "$(PYTHON)" .tools

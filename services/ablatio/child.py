@@ -23,7 +23,10 @@ class Child:
     def __init__(self, module: str) -> None:
         self._module = module
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [sys.executable, "-P", "-m", module],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            process_group=0,  # Out of Ctrl-C's reach from the start, before `serve` can ignore it.
         )
 
     @property

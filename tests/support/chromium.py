@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from functools import cache
+from html import escape
 from pathlib import Path
 
 PROJECT = Path(__file__).parents[2]
@@ -34,8 +35,8 @@ def _unpack_from_debian(launcher):
         return False
     fonts = FOLDER / "fonts.conf"
     fonts.write_text(
-        '<fontconfig><dir prefix="relative">usr/share/fonts</dir><dir>/usr/share/fonts</dir>'
-        '<cachedir prefix="relative">font-cache</cachedir>'
+        f"<fontconfig><dir>{escape(str(FOLDER))}/usr/share/fonts</dir><dir>/usr/share/fonts</dir>"
+        '<cachedir prefix="xdg">fontconfig</cachedir>'
         + "".join(
             f"<alias><family>{generic}</family><prefer><family>{font}</family></prefer></alias>"
             for generic, font in [("sans-serif", "DejaVu Sans"), ("monospace", "DejaVu Sans Mono")]

@@ -70,7 +70,7 @@ class Daemon(ABC):
             _write_private(self._password_file, secrets.token_hex(24))
         self._launch(_free_port(self.port if self._state.exists() else 0))
         if not self._wait_until_ready():
-            raise self._failure("did not start", self.log.read_text(errors="replace"))
+            raise self._failure("did not start")
 
     def stop(self) -> None:
         self._end(self.stop_signal)
@@ -89,7 +89,7 @@ class Daemon(ABC):
         with self.log.open("w") as log:
             # In its own session, Ctrl-C doesn't reach it while workers are storing their answers.
             self._process = subprocess.Popen(
-                command,
+                ["/bin/sh", "-c", 'read _ && exec "$@"', "sh", *command],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
@@ -97,10 +97,11 @@ class Daemon(ABC):
                 start_new_session=True,
                 **programs.as_server(),
             )
-        _write_private(self._state, json.dumps({"pid": self._process.pid, "port": port}))
         assert self._process.stdin is not None
         with suppress(BrokenPipeError), self._process.stdin as pipe:
-            pipe.write(stdin.encode())
+            # The shell waits for a first line, so no server runs that isn't on record.
+            _write_private(self._state, json.dumps({"pid": self._process.pid, "port": port}))
+            pipe.write(f"\n{stdin}".encode())
 
     def _ready(self) -> bool:
         with socket.socket() as probe:
@@ -113,7 +114,7 @@ class Daemon(ABC):
             if self._ready():
                 return True
             if time.monotonic() > deadline:
-                raise self._failure("does not answer", self.log.read_text(errors="replace"))
+                raise self._failure("does not answer")
             time.sleep(POLL_SECONDS)
         return False
 
@@ -124,12 +125,13 @@ class Daemon(ABC):
         deadline = time.monotonic() + STOP_SECONDS
         while self.running:
             if time.monotonic() > deadline:
-                raise self._failure("did not stop", self.log.read_text(errors="replace"))
+                raise self._failure("did not stop")
             time.sleep(POLL_SECONDS)
         if self._process:
             self._process.wait()
 
-    def _failure(self, what: str, output: str) -> Unavailable:
+    def _failure(self, what: str, output: str = "") -> Unavailable:
+        output = output or self.log.read_text(errors="replace")
         last_lines = "\n".join(output.strip().splitlines()[-8:])
         return Unavailable(f"the embedded {self.name} in {self.folder} {what}:\n{last_lines}")
 
