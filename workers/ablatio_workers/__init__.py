@@ -1,0 +1,1 @@
+"""The Celery workers: one task a call, a reducer, and the dispatcher that feeds them."""

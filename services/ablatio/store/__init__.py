@@ -1,0 +1,1 @@
+"""Tables and queries. Postgres is the only truth; Redis may be wiped at any time."""

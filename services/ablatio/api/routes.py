@@ -1,0 +1,211 @@
+"""The routes under /v1."""
+
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+import structlog
+from fastapi import APIRouter, Depends, Header, Query, Request, Response
+from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import AwareDatetime
+
+from ablatio import analyses, exports, planning
+from ablatio.api import pages, progress
+from ablatio.api.bodies import Body, parse_body, reply, takes
+from ablatio.api.problems import documented
+from ablatio.documents import (
+    CallPage,
+    Plan,
+    Rescoring,
+    Resumption,
+    State,
+    Status,
+    StatusPage,
+    UserSpending,
+)
+from ablatio.errors import Unauthorized
+from ablatio.method.results import Results
+from ablatio.method.spec import Spec
+from ablatio.store import keys
+
+log = structlog.get_logger()
+_bearer = HTTPBearer(auto_error=False, description="A token from `ablatio keys create NAME`.")
+
+
+def _caller(given: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]) -> keys.Key:
+    if given is None:
+        raise Unauthorized("send the header `Authorization: Bearer TOKEN`.")
+    return keys.authenticate(given.credentials)
+
+
+Caller = Annotated[keys.Key, Depends(_caller)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+Version = Annotated[int | None, Query(description="An earlier version; the newest if left out.")]
+
+router = APIRouter(
+    prefix="/v1", dependencies=[Depends(_caller)], responses=documented(401, 422, 503)
+)
+_ONE = "/analyses/{id}"
+_READ = documented(404)
+_CHANGE = documented(403, 404, 409, 413)
+
+
+def _serves(media_type: str, *errors: int) -> dict[str, Any]:
+    content = {200: {"content": {media_type: {}}}}
+    return {"response_class": Response, "responses": documented(404, *errors) | content}
+
+
+@router.post("/plans", response_model=Plan, responses=documented(413), openapi_extra=takes(Spec))
+def plan(body: Body) -> Response:
+    """The segments, rules, calls and cost of a spec. It makes no call and stores nothing."""
+    return reply(planning.plan(planning.prepare(parse_body(Spec, body))))
+
+
+@router.post(
+    "/analyses",
+    status_code=202,
+    response_model=Status,
+    responses=documented(413, 429),
+    openapi_extra=takes(Spec),
+)
+def submit(
+    body: Body,
+    key: Caller,
+    idempotency_key: Annotated[str | None, Header(min_length=1, max_length=255)] = None,
+) -> Response:
+    """Start an analysis. With the same `Idempotency-Key`, a repeat gives the first one."""
+    status = analyses.submit(parse_body(Spec, body), key, idempotency_key)
+    log.info("submitted", analysis_id=status.id, owner=key.name, calls=status.calls.total)
+    return reply(status, 202, Location=f"/v1/analyses/{status.id}")
+
+
+@router.get("/analyses", response_model=StatusPage)
+def list_analyses(
+    request: Request,
+    q: Annotated[str | None, Query(description="Part of a name, an owner or a model.")] = None,
+    status: State | None = None,
+    before: AwareDatetime | None = None,
+    limit: Limit = 50,
+) -> Response:
+    """The team's analyses, the newest first."""
+    found = analyses.search(q, status, before, limit + 1)
+    next_page = None
+    if len(found) > limit:
+        last = found[limit - 1].created_at.isoformat()
+        next_page = str(request.url.include_query_params(before=last))
+    return reply(StatusPage(items=found[:limit], next=next_page))
+
+
+@router.get(_ONE, response_model=Status, responses=_READ)
+def status(id: str) -> Response:
+    return reply(analyses.status(id))
+
+
+@router.delete(_ONE, status_code=204, responses=_CHANGE)
+def delete(id: str, key: Caller) -> None:
+    """Remove the analysis with its prompt and outputs, for good."""
+    analyses.delete(id, key)
+    log.info("deleted", analysis_id=id, by=key.name)
+
+
+@router.get(f"{_ONE}/spec", **_serves("application/json"))
+def spec(id: str) -> Response:
+    """The spec as it was submitted, with the changes of any rescoring."""
+    text = analyses.experiment(id).spec.model_dump_json(exclude_defaults=True)
+    return Response(text, media_type="application/json")
+
+
+@router.get(f"{_ONE}/results", response_model=Results, responses=documented(404, 409))
+def results(id: str, version: Version = None) -> Response:
+    return Response(analyses.results_json(id, version), media_type="application/json")
+
+
+@router.get(f"{_ONE}/calls", response_model=CallPage, responses=_READ)
+def calls(
+    request: Request,
+    id: str,
+    model: str | None = None,
+    condition: str | None = None,
+    scenario: str | None = None,
+    raw: Annotated[bool, Query(description="Include each provider's reply as it came.")] = False,
+    after: Annotated[int, Query(ge=0, le=2_000_000_000)] = 0,
+    limit: Limit = 100,
+) -> Response:
+    selection = {"model": model, "condition": condition, "scenario": scenario}
+    found = analyses.calls(id, **selection, raw=raw, after=after, limit=limit + 1)
+    next_page = None
+    if len(found) > limit:
+        next_page = str(request.url.include_query_params(after=found[limit - 1].id))
+    return reply(CallPage(items=found[:limit], next=next_page))
+
+
+@router.get(f"{_ONE}/calls.csv", **_serves("text/csv"))
+def calls_csv(id: str) -> Response:
+    """One row for each call, with its measures, safe to open in a spreadsheet."""
+    return _export(id, exports.csv_lines, "text/csv", "csv")
+
+
+@router.get(f"{_ONE}/calls.jsonl", **_serves("application/jsonl"))
+def calls_jsonl(id: str) -> Response:
+    """One line for each call, with the exact text."""
+    return _export(id, exports.jsonl_lines, "application/jsonl", "jsonl")
+
+
+@router.get(f"{_ONE}/report.html", **_serves("text/html", 409))
+def report(id: str, version: Version = None) -> Response:
+    """The report as one file that opens offline."""
+    return HTMLResponse(pages.report_html(id, version))
+
+
+@router.get(f"{_ONE}/events", **_serves("text/event-stream"))
+def events(id: str) -> Response:
+    """The status, with `calls_per_second` and `seconds_left`, until the analysis stops."""
+    headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
+    stream = progress.events(analyses.status(id).id)
+    return StreamingResponse(stream, media_type="text/event-stream", headers=headers)
+
+
+@router.post(f"{_ONE}/cancel", response_model=Status, responses=_CHANGE)
+def cancel(id: str, key: Caller) -> Response:
+    """Send no further call. Those in flight are still stored."""
+    return _changed("cancelled", analyses.cancel(id, key), key)
+
+
+@router.post(
+    f"{_ONE}/resume",
+    response_model=Status,
+    responses=_CHANGE,
+    openapi_extra=takes(Resumption, required=False),
+)
+def resume(id: str, key: Caller, body: Body) -> Response:
+    """Carry on, retry the failed calls, and perhaps raise a budget."""
+    return _changed("resumed", analyses.resume(id, key, parse_body(Resumption, body)), key)
+
+
+@router.post(
+    f"{_ONE}/rescore",
+    response_model=Status,
+    responses=_CHANGE,
+    openapi_extra=takes(Rescoring, required=False),
+)
+def rescore(id: str, key: Caller, body: Body) -> Response:
+    """Score the stored outputs anew. No model is called, and earlier results stay readable."""
+    return _changed("rescoring", analyses.rescore(id, key, parse_body(Rescoring, body)), key)
+
+
+@router.get("/spending")
+def spending() -> list[UserSpending]:
+    """What each key has spent, by month."""
+    return keys.monthly_spending()
+
+
+def _changed(event: str, status: Status, key: keys.Key) -> Response:
+    log.info(event, analysis_id=status.id, by=key.name)
+    return reply(status)
+
+
+def _export(id: str, lines: Callable[..., Iterator[bytes]], media_type: str, end: str) -> Response:
+    id = analyses.status(id).id
+    content = lines(id, analyses.experiment(id), analyses.conditions(id), analyses.all_calls(id))
+    headers = {"Content-Disposition": f'attachment; filename="ablatio-{id}.{end}"'}
+    return StreamingResponse(content, media_type=media_type, headers=headers)

@@ -1,0 +1,123 @@
+"""Stores paid answers."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+
+from sqlalchemy import text
+
+from ablatio.method.evidence import ToolCall
+from ablatio.store.database import execute
+from ablatio.store.tables import exact_bytes
+
+# One statement, so that the totals' rows, which every worker needs, are never locked across a
+# round trip. The first answer to arrive is kept, even from a worker whose lease has run out.
+# Rows are locked in the order of their ids, or two workers could deadlock.
+_SAVE = text("""
+    WITH open AS (
+        SELECT id, analysis_id, run_id, condition_id, status, request_key, warms_cache, worst_usd
+        FROM calls WHERE id = ANY(CAST(:ids AS bigint[])) AND status <> 'done'
+        ORDER BY id FOR NO KEY UPDATE
+    ), stored AS (
+        INSERT INTO answers (
+            id, analysis_id, request_key, raw, text, reasoning, tool_calls, finish_reason,
+            model_version, temperature, thinking_blocks, input_tokens, cached_input_tokens,
+            cache_write_tokens, output_tokens, reasoning_tokens, cost_usd, latency_seconds)
+        SELECT id, open.analysis_id, open.request_key, raw, text, reasoning, tool_calls,
+            finish_reason, model_version, temperature, thinking_blocks, input_tokens,
+            cached_input_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost_usd,
+            latency_seconds
+        FROM json_populate_recordset(NULL::answers, CAST(:answers AS json)) JOIN open USING (id)
+        RETURNING id, finish_reason, input_tokens, cached_input_tokens, cache_write_tokens,
+            output_tokens, reasoning_tokens, cost_usd
+    ), closed AS (
+        UPDATE calls SET status = 'done', answer_id = id, error = NULL, finished_at = now()
+        WHERE id = ANY(ARRAY(SELECT id FROM stored))
+    ), unblocked AS (
+        UPDATE calls SET status = 'pending'
+        WHERE id = ANY(ARRAY(
+            SELECT unnest(ARRAY(
+                SELECT id FROM calls
+                WHERE condition_id = open.condition_id AND run_id = open.run_id))
+            FROM open WHERE warms_cache)) AND status = 'blocked'
+    ), sums AS (
+        SELECT run_id, open.analysis_id, count(*) AS done,
+            count(*) FILTER (WHERE status = 'failed') AS no_longer_failed,
+            count(*) FILTER (WHERE finish_reason = 'length') AS cut_off,
+            sum(input_tokens) AS input_tokens, sum(cached_input_tokens) AS cached_input_tokens,
+            sum(cache_write_tokens) AS cache_write_tokens, sum(output_tokens) AS output_tokens,
+            sum(reasoning_tokens) AS reasoning_tokens, coalesce(sum(cost_usd), 0) AS cost_usd,
+            count(*) FILTER (WHERE cost_usd IS NULL) AS unpriced,
+            coalesce(sum(worst_usd) FILTER (WHERE cost_usd IS NULL), 0) AS unconfirmed_usd
+        FROM stored JOIN open USING (id) GROUP BY run_id, open.analysis_id
+    ), totalled AS (
+        UPDATE runs SET done = runs.done + sums.done, failed = failed - no_longer_failed,
+            cut_off = runs.cut_off + sums.cut_off,
+            input_tokens = runs.input_tokens + sums.input_tokens,
+            cached_input_tokens = runs.cached_input_tokens + sums.cached_input_tokens,
+            cache_write_tokens = runs.cache_write_tokens + sums.cache_write_tokens,
+            output_tokens = runs.output_tokens + sums.output_tokens,
+            reasoning_tokens = runs.reasoning_tokens + sums.reasoning_tokens,
+            cost_usd = runs.cost_usd + sums.cost_usd,
+            unconfirmed_usd = runs.unconfirmed_usd + sums.unconfirmed_usd,
+            unpriced = runs.unpriced OR sums.unpriced > 0,
+            answered_at = now(), failure_streak = 0, troubled_since = NULL, rest_until = NULL
+        FROM sums
+        WHERE runs.id = sums.run_id AND runs.id = ANY(ARRAY(
+            SELECT id FROM runs WHERE id = ANY(ARRAY(SELECT run_id FROM sums))
+            ORDER BY id FOR NO KEY UPDATE))
+        RETURNING sums.*
+    )
+    INSERT INTO spending (key_id, month, cost_usd, unconfirmed_usd, unpriced_calls)
+    SELECT key_id, date_trunc('month', now()), sum(cost_usd), sum(unconfirmed_usd), sum(unpriced)
+    FROM totalled JOIN analyses ON analyses.id = totalled.analysis_id
+    GROUP BY key_id ORDER BY key_id
+    ON CONFLICT (key_id, month) DO UPDATE SET
+        cost_usd = spending.cost_usd + excluded.cost_usd,
+        unconfirmed_usd = spending.unconfirmed_usd + excluded.unconfirmed_usd,
+        unpriced_calls = spending.unpriced_calls + excluded.unpriced_calls
+""")
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    call_id: int
+    model: str
+    raw: bytes
+    text: str
+    reasoning: str
+    thinking_blocks: int
+    tool_calls: Sequence[ToolCall]
+    finish_reason: str
+    model_version: str | None
+    temperature: float | None
+    tokens: dict[str, int]
+    cost_usd: float | None
+    latency_seconds: float | None
+
+
+def save(answers: Sequence[Answer]) -> None:
+    """Store each answer and update every total with it. Saving one twice changes nothing."""
+    by_call = {answer.call_id: answer for answer in answers}
+    execute(_SAVE, ids=list(by_call), answers=json.dumps([_row(a) for a in by_call.values()]))
+
+
+def _row(answer: Answer) -> dict[str, object]:
+    return {
+        "id": answer.call_id,
+        "raw": "\\x" + answer.raw.hex(),
+        "text": _bytea(answer.text),
+        "reasoning": _bytea(answer.reasoning),
+        "tool_calls": _bytea(json.dumps([asdict(call) for call in answer.tool_calls])),
+        "model_version": _bytea(answer.model_version),
+        "finish_reason": answer.finish_reason,
+        "thinking_blocks": answer.thinking_blocks,
+        "temperature": answer.temperature,
+        "cost_usd": answer.cost_usd,
+        "latency_seconds": answer.latency_seconds,
+        **answer.tokens,
+    }
+
+
+def _bytea(value: str | None) -> str | None:
+    return None if value is None else "\\x" + exact_bytes(value).hex()

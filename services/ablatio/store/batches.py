@@ -1,0 +1,66 @@
+"""The record of each provider batch, from before it is submitted until its results are in."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import Row, false, func, null, select, update
+
+from ablatio.store.claims import Claim
+from ablatio.store.database import engine, execute
+from ablatio.store.fleet import from_now
+from ablatio.store.tables import analyses, batches, calls, runs
+
+
+def claim(batch_id: str, ticket: int) -> Row[Any] | None:
+    rows = execute(
+        update(batches)
+        .where(batches.c.id == batch_id, batches.c.ticket == ticket, batches.c.due_at.is_not(None))
+        .where(runs.c.id == batches.c.run_id, analyses.c.id == batches.c.analysis_id)
+        .values(ticket=ticket + 1)
+        .returning(*batches.c, runs.c.model, analyses.c.status)
+    )
+    return next(iter(rows), None)
+
+
+def open_calls(batch: Row[Any]) -> list[Claim]:
+    query = (
+        select(calls.c["id", "ticket", "analysis_id", "run_id"], runs.c.model)
+        .add_columns(calls.c["condition_id", "scenario", "attempts"], false(), null(), null())
+        .join(runs, runs.c.id == calls.c.run_id)
+        .where(calls.c.batch_id == batch.id, calls.c.status == "batched")
+    )
+    return [Claim(*row) for row in execute(query.order_by(calls.c.number))]
+
+
+def announce(batch: Row[Any]) -> bool:
+    """Record the intent to submit, unless the batch has passed to another worker."""
+    first_try = func.coalesce(batches.c.submitted_at, func.now())
+    return bool(execute(_held(batch).values(submitted_at=first_try).returning(batches.c.id)))
+
+
+def record_submission(batch: Row[Any], provider_id: str) -> None:
+    execute(update(batches).where(batches.c.id == batch.id).values(provider_id=provider_id))
+
+
+def known_provider_ids(since: datetime) -> set[str]:
+    recent = batches.c.submitted_at > since
+    query = select(batches.c.provider_id).where(recent, batches.c.provider_id.is_not(None))
+    return {row.provider_id for row in execute(query)}
+
+
+def look_again(batch: Row[Any], seconds: float, failed: bool = False) -> None:
+    attempts = batches.c.attempts + 1 if failed else 0
+    execute(_held(batch).values(due_at=from_now(seconds), attempts=attempts))
+
+
+def close(batch: Row[Any]) -> None:
+    """End the batch. Its calls that are still open go into the next one, all together."""
+    with engine().begin() as connection:
+        if connection.scalar(_held(batch).values(due_at=None).returning(batches.c.id)):
+            own = (calls.c.analysis_id == batch.analysis_id) & (calls.c.batch_id == batch.id)
+            unfinished = calls.c.status.in_(["batched", "waiting"])
+            connection.execute(update(calls).where(own, unfinished).values(status="pending"))
+
+
+def _held(batch: Row[Any]) -> Any:
+    return update(batches).where(batches.c.id == batch.id, batches.c.ticket == batch.ticket)

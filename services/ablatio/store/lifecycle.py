@@ -1,0 +1,198 @@
+"""Creating an analysis, moving it from state to state, and removing it."""
+
+import json
+import uuid
+from typing import Any
+
+from sqlalchemy import (
+    ARRAY,
+    BigInteger,
+    Connection,
+    Row,
+    any_,
+    cast,
+    delete,
+    exists,
+    func,
+    select,
+    update,
+)
+from sqlalchemy.dialects.postgresql import insert
+
+from ablatio.documents import ACTIVE, State
+from ablatio.errors import NotFound
+from ablatio.method.experiment import Experiment
+from ablatio.method.results import Results
+from ablatio.store.database import engine, execute
+from ablatio.store.fleet import from_now
+from ablatio.store.tables import analyses, answers, batches, calls, notices, results, runs
+
+ANSWERS_LOCK = 0xAB1A_0002
+"""Shared by those who reuse answers, exclusive for those who delete them."""
+
+_OPEN_BATCH = exists().where(batches.c.analysis_id == analyses.c.id, batches.c.due_at.is_not(None))
+
+
+def checked_id(analysis_id: str) -> str:
+    try:
+        return str(uuid.UUID(analysis_id))
+    except ValueError:
+        raise no_such_analysis(analysis_id) from None
+
+
+def no_such_analysis(analysis_id: str) -> NotFound:
+    return NotFound(f"there is no analysis {analysis_id[:100]!a}. `ablatio list` shows them.")
+
+
+def create(
+    connection: Connection,
+    experiment: Experiment,
+    key_id: int,
+    idempotency_key: str | None,
+    spec_hash: bytes,
+    unpriced: list[str],
+) -> str | None:
+    """The new analysis's id, or None if the idempotency key is taken."""
+    spec = experiment.spec
+    row = insert(analyses).values(
+        id=str(uuid.uuid4()),
+        key_id=key_id,
+        experiment=experiment.model_dump_json(),
+        status="queued",
+        idempotency_key=idempotency_key,
+        spec_hash=spec_hash,
+        **spec.model_dump(
+            include={"name", "design", "batch", "cache", "notify", "budget_usd", "max_calls"}
+        ),
+    )
+    analysis_id: str | None = connection.scalar(
+        row.on_conflict_do_nothing().returning(analyses.c.id)
+    )
+    if analysis_id:
+        parts = [{"model": model, "unpriced": model in unpriced} for model in spec.models]
+        connection.execute(insert(runs).values(analysis_id=analysis_id), parts)
+    return analysis_id
+
+
+def submitted_before(key_id: int, idempotency_key: str | None) -> Row[Any] | None:
+    if idempotency_key is None:
+        return None
+    same = (analyses.c.key_id == key_id) & (analyses.c.idempotency_key == idempotency_key)
+    return next(iter(execute(select(analyses.c["id", "spec_hash"]).where(same))), None)
+
+
+def lock(connection: Connection, analysis_id: str) -> Row[Any]:
+    """Hold the analysis still until the transaction ends."""
+    state = analyses.c["id", "key_id", "status", "round", "ticket", "results_version"]
+    row = connection.execute(
+        select(state, _OPEN_BATCH.label("has_open_batch"))
+        .where(analyses.c.id == checked_id(analysis_id))
+        .with_for_update(key_share=True)
+    ).first()
+    if row is None:
+        raise no_such_analysis(analysis_id)
+    return row
+
+
+def move(
+    connection: Connection,
+    analysis_id: str,
+    status: State,
+    reason: str | None = None,
+    **values: Any,
+) -> None:
+    """Change the state of a locked analysis. The new ticket outdates any reducer under way."""
+    targets = connection.execute(
+        update(analyses)
+        .where(analyses.c.id == analysis_id)
+        .values(status=status, reason=reason, ticket=analyses.c.ticket + 1, attempts=0)
+        .values(due_at=func.now(), updated_at=func.now(), **values)
+        .returning(analyses.c.notify)
+    ).scalar_one()
+    if status not in ACTIVE and targets:
+        notice = insert(notices).values(analysis_id=analysis_id, status=status, reason=reason)
+        connection.execute(notice, [{"target": target} for target in targets])
+    if status == "cancelled":
+        open_batches = (batches.c.analysis_id == analysis_id) & batches.c.due_at.is_not(None)
+        submitted = batches.c.provider_id.is_not(None)
+        connection.execute(update(batches).where(open_batches, submitted).values(due_at=func.now()))
+
+
+def stop(analysis_id: str, status: State, reason: str, ticket: int | None = None) -> bool:
+    """Pause or fail an analysis, unless it has ended or moved on from this ticket."""
+    try:
+        with engine().begin() as connection:
+            analysis = lock(connection, analysis_id)
+            if analysis.status not in ACTIVE or ticket not in (None, analysis.ticket):
+                return False
+            move(connection, analysis_id, status, reason)
+            return True
+    except NotFound:
+        return False
+
+
+def has_open_calls(connection: Connection, analysis_id: str) -> bool:
+    unfinished = runs.c.done + runs.c.failed < runs.c.total
+    query = select(exists().where(runs.c.analysis_id == analysis_id, unfinished))
+    return bool(connection.scalar(query))
+
+
+def reopen_calls(connection: Connection, analysis_id: str) -> int:
+    """Give the failed calls, and those that were failing, a fresh start. Counts the former."""
+    afresh = {"attempts": 0, "first_failed_at": None}
+    own = calls.c.analysis_id == analysis_id
+    connection.execute(
+        update(calls).where(own, calls.c.attempts > 0, calls.c.status != "done").values(afresh)
+    )
+    reopened = connection.execute(
+        update(calls)
+        .where(own, calls.c.status == "failed")
+        .values(status="pending", finished_at=None)
+        .returning(calls.c.run_id)
+    ).scalars()
+    run_ids = list(reopened)
+    own_runs = select(runs.c.id).where(runs.c.analysis_id == analysis_id).order_by(runs.c.id)
+    for run_id in connection.scalars(own_runs).all():
+        connection.execute(
+            update(runs)
+            .where(runs.c.id == run_id)
+            .values(failed=runs.c.failed - run_ids.count(run_id), failure_streak=0)
+            .values(troubled_since=None, rest_until=None)
+        )
+    return len(run_ids)
+
+
+def finish(connection: Connection, analysis: Row[Any], document: Results) -> None:
+    """Add a version of the results to a locked analysis."""
+    version = (analysis.results_version or 0) + 1
+    stamp = {"id": analysis.id, "version": version, "created_at": connection.scalar(func.now())}
+    # The json module escapes what pydantic's encoder would refuse.
+    text = json.dumps(
+        document.model_copy(update=stamp).model_dump(mode="json"), separators=(",", ":")
+    )
+    connection.execute(
+        insert(results).values(analysis_id=analysis.id, version=version, document=text)
+    )
+    move(connection, analysis.id, "done", results_version=version, rescoring=False)
+
+
+def remove(connection: Connection, analysis_id: str) -> None:
+    """Delete a locked analysis, with every answer that no other analysis has reused."""
+    connection.execute(select(func.pg_advisory_xact_lock(ANSWERS_LOCK)))
+    answer_ids = connection.scalars(
+        delete(calls).where(calls.c.analysis_id == analysis_id).returning(calls.c.answer_id)
+    ).all()
+    connection.execute(
+        delete(answers).where(
+            answers.c.id == any_(cast(answer_ids, ARRAY(BigInteger))),
+            ~exists().where(calls.c.answer_id == answers.c.id),
+        )
+    )
+    connection.execute(delete(analyses).where(analyses.c.id == analysis_id))
+
+
+def unchanged_for(days: float) -> list[str]:
+    """The analyses that have been at rest for this long."""
+    old = analyses.c.updated_at < from_now(-days * 86_400)
+    at_rest = analyses.c.status.not_in(ACTIVE) & ~_OPEN_BATCH
+    return [row.id for row in execute(select(analyses.c.id).where(old, at_rest).limit(100))]

@@ -1,0 +1,96 @@
+"""Reads analyses: their status, experiment and results."""
+
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import BigInteger, Row, Select, bindparam, cast, exists, func, or_, select, true
+from sqlalchemy.dialects.postgresql import aggregate_order_by
+
+from ablatio.documents import ACTIVE, CallCounts, Spending, State, Status
+from ablatio.errors import Conflict, NotFound
+from ablatio.method.experiment import Experiment
+from ablatio.store.database import execute
+from ablatio.store.fleet import ALIVE
+from ablatio.store.lifecycle import checked_id, no_such_analysis
+from ablatio.store.tables import TOKEN_COUNTS, analyses, keys, results, runs
+
+NO_WORKER = "No worker is up. Start one with `ablatio worker`, and the analysis goes on by itself."
+_CALL_COUNTS = ("total", "done", "failed", "cached", "cut_off")
+_OWN_FIELDS = (
+    *("id", "name", "status", "reason", "design", "round", "budget_usd", "max_calls"),
+    *("results_version", "created_at", "updated_at"),
+)
+
+_totals = (
+    select(
+        *(cast(func.sum(runs.c[n]), BigInteger).label(n) for n in _CALL_COUNTS + TOKEN_COUNTS),
+        func.sum(runs.c.cost_usd).label("cost_usd"),
+        func.bool_or(runs.c.unpriced).label("unpriced"),
+        func.array_agg(aggregate_order_by(runs.c.model, runs.c.id)).label("models"),
+    )
+    .where(runs.c.analysis_id == analyses.c.id)
+    .lateral()
+)
+_STATUSES: Select[Any] = (
+    select(analyses.c[_OWN_FIELDS], _totals)
+    .add_columns(keys.c.name.label("owner"), exists().where(ALIVE).label("staffed"))
+    .select_from(analyses.join(keys).join(_totals, true()))
+)
+_ONE_STATUS = _STATUSES.where(analyses.c.id == bindparam("id"))
+
+
+def status(analysis_id: str) -> Status:
+    for row in execute(_ONE_STATUS, id=checked_id(analysis_id)):
+        return _status(row)
+    raise no_such_analysis(analysis_id)
+
+
+def search(
+    text: str | None = None,
+    state: State | None = None,
+    before: datetime | None = None,
+    limit: int = 50,
+) -> list[Status]:
+    """The newest first. `text` is looked for in the name, the owner and the models."""
+    query = _STATUSES.order_by(analyses.c.created_at.desc()).limit(limit)
+    if text:
+        places = (analyses.c.name, keys.c.name, func.array_to_string(_totals.c.models, " "))
+        printable = "".join(c if c.isprintable() else " " for c in text)
+        query = query.where(or_(*(place.icontains(printable, autoescape=True) for place in places)))
+    if state:
+        query = query.where(analyses.c.status == state)
+    if before:
+        query = query.where(analyses.c.created_at < before)
+    return [_status(row) for row in execute(query)]
+
+
+def experiment(analysis_id: str) -> Experiment:
+    query = select(analyses.c.experiment).where(analyses.c.id == checked_id(analysis_id))
+    for row in execute(query):
+        return Experiment.model_validate_json(row.experiment)
+    raise no_such_analysis(analysis_id)
+
+
+def results_json(analysis_id: str, version: int | None = None) -> str:
+    """A version of the results as it was stored; the newest if none is named."""
+    current = status(analysis_id)
+    if current.results_version is None:
+        why = f" {current.reason}" if current.reason else ""
+        raise Conflict(f"there are no results: the analysis is {current.status}.{why}")
+    if version is not None and not 1 <= version <= current.results_version:
+        raise NotFound(f"the results have the versions 1 to {current.results_version}.")
+    wanted = results.c.version == (version or current.results_version)
+    for row in execute(
+        select(results.c.document).where(results.c.analysis_id == current.id, wanted)
+    ):
+        return str(row.document)
+    raise no_such_analysis(analysis_id)
+
+
+def _status(row: Row[Any]) -> Status:
+    values = row._asdict()
+    if row.status in ACTIVE and not row.staffed:
+        values["reason"] = NO_WORKER
+    counts = CallCounts(**values, missing=row.failed + row.cut_off)
+    cost = None if row.unpriced else round(row.cost_usd, 10)
+    return Status(**values, calls=counts, usage=Spending(**values | {"cost_usd": cost}))

@@ -1,0 +1,20 @@
+"""The Celery application. It only carries ids: leases in Postgres make up for a lost message."""
+
+from celery import Celery
+
+from ablatio.store.database import redis_url
+
+app = Celery("ablatio", broker=redis_url())
+app.conf.update(
+    task_default_queue="ablatio",
+    task_ignore_result=True,
+    task_publish_retry=False,
+    # A full pool blocks the consumer, so a worker never holds more than one unstarted task.
+    worker_prefetch_multiplier=0,
+    worker_send_task_events=True,
+    worker_hijack_root_logger=False,
+    worker_redirect_stdouts=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+    broker_transport_options={"ack_emulation": False, "max_connections": 1000},
+)

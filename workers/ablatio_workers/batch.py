@@ -1,0 +1,146 @@
+"""The task that takes a provider batch one step on: submit it, look at it, or collect it."""
+
+import itertools
+from contextlib import suppress
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import structlog
+from sqlalchemy import Row
+
+from ablatio.config import settings
+from ablatio.errors import NotFound
+from ablatio.providers import batches as provider
+from ablatio.providers.types import Dialect, ProviderError, Reply, Trouble
+from ablatio.store import batches, claims, tables
+from ablatio.store.claims import Claim
+from ablatio_workers import leases, requests, retry, setbacks
+from ablatio_workers.app import app
+from ablatio_workers.generate import save_answers
+from ablatio_workers.stopping import stop
+from ablatio_workers.writing import persistently
+
+ANSWERS_AT_ONCE = 200
+UNTIL_CLOSED_SECONDS = 3600
+"""Calls to retry wait for their batch to close, which frees them all for the next one."""
+_PASSING = (Trouble.THROTTLED, Trouble.TRANSIENT, Trouble.UNREACHABLE)
+
+log = structlog.get_logger()
+
+
+@app.task(name="ablatio.tend_batch")
+def tend_batch(batch_id: str, ticket: int) -> None:
+    with leases.holding(tables.batches, batch_id), suppress(NotFound):
+        batch = persistently(batches.claim, batch_id, ticket)
+        if batch is None:
+            return
+        wait, failed = None, False
+        try:
+            wait = _step(batch)
+        except ProviderError as error:
+            wait, failed = _after_error(batch, error), True
+    # Outside the lease, which would push a short wait back.
+    if wait is not None:
+        persistently(batches.look_again, batch, wait, failed)
+
+
+def _step(batch: Row[Any]) -> float | None:
+    """The seconds until the next step; None once the batch is closed."""
+    provider_id = batch.provider_id or _find(batch)
+    if provider_id is None:
+        if batch.status in ("queued", "running"):
+            _submit(batch)
+            return min(1.0, settings().batch_poll_seconds)
+        return _close(batch)
+    if batch.status == "cancelled":
+        provider.cancel(batch.model, provider_id)
+    if provider.poll(batch.model, provider_id):
+        return _collect(batch, provider_id)
+    age = (datetime.now(UTC) - batch.submitted_at).total_seconds()
+    return min(max(1.0, age / 4), settings().batch_poll_seconds)
+
+
+def _find(batch: Row[Any]) -> str | None:
+    """An earlier try may have reached the provider without its id reaching us."""
+    if batch.submitted_at is None:
+        return None
+    known = batches.known_provider_ids(batch.submitted_at - timedelta(days=1))
+    provider_id = provider.find(batch.model, _token(batch), batch.submitted_at, batch.size, known)
+    if provider_id:
+        persistently(batches.record_submission, batch, provider_id)
+    return provider_id
+
+
+def _submit(batch: Row[Any]) -> None:
+    items = {name: requests.request_for(call) for name, call in _open_calls(batch).items()}
+    if not items:
+        return _close(batch)
+    if batches.announce(batch):
+        provider_id = provider.submit(batch.model, _token(batch), items, Dialect(**batch.dialect))
+        persistently(batches.record_submission, batch, provider_id)
+        log.info("batch submitted", analysis_id=batch.analysis_id, calls=len(items))
+
+
+def _collect(batch: Row[Any], provider_id: str) -> None:
+    open_calls, dialect = _open_calls(batch), Dialect(**batch.dialect)
+    temperature = requests.experiment(batch.analysis_id).spec.temperature
+    unanswered = ProviderError(Trouble.TRANSIENT, f"{batch.model}: its batch ended without it.")
+    errors: dict[str, ProviderError] = {}
+    outcomes = provider.results(batch.model, provider_id, dialect)
+    try:
+        while chunk := list(itertools.islice(outcomes, ANSWERS_AT_ONCE)):
+            errors |= {name: e for name, e in chunk if isinstance(e, ProviderError)}
+            answers = [
+                requests.answer_from(open_calls.pop(name), temperature, dialect, reply, None)
+                for name, reply in chunk
+                if isinstance(reply, Reply) and name in open_calls
+            ]
+            persistently(save_answers, answers)
+    except ProviderError as error:
+        if not error.whole_batch:
+            raise  # The download broke; the answers are still with the provider.
+        unanswered = error
+    if batch.status != "cancelled":
+        _retry_later({call: errors.get(name, unanswered) for name, call in open_calls.items()})
+    _close(batch)
+
+
+def _retry_later(errors: dict[Claim, ProviderError]) -> None:
+    # A batch has no first call to learn from, so its refusals teach the next batch.
+    for call, error in errors.items():
+        if error.dialect:
+            persistently(claims.learn_dialect, call.run_id, asdict(error.dialect))
+            break
+    for call, error in errors.items():
+        setbacks.record(call, error, UNTIL_CLOSED_SECONDS)
+
+
+def _after_error(batch: Row[Any], error: ProviderError) -> float | None:
+    """The batch itself could not be submitted or read."""
+    log.warning("batch error", analysis_id=batch.analysis_id, error=error.message)
+    passing = error.trouble in _PASSING
+    unsent = batch.provider_id is None and not batch.submitted_at and not error.maybe_billed
+    if unsent and error.dialect:
+        _retry_later(dict.fromkeys(batches.open_calls(batch), error))
+        return _close(batch)
+    if not passing or (batch.provider_id is None and batch.attempts >= settings().max_attempts):
+        fatal = error.trouble in (Trouble.UNKNOWN_MODEL, Trouble.REJECTED)
+        stop(batch.analysis_id, "failed" if fatal else "paused", error.message)
+        # A batch that the provider no longer knows has no answers left to wait for.
+        if unsent or (fatal and batch.provider_id):
+            return _close(batch)
+    return retry.backoff(batch.attempts, error.retry_after)
+
+
+def _close(batch: Row[Any]) -> None:
+    persistently(batches.close, batch)
+
+
+def _token(batch: Row[Any]) -> str:
+    return str(batch.id).replace("-", "")
+
+
+def _open_calls(batch: Row[Any]) -> dict[str, Claim]:
+    """By their custom ids."""
+    return {f"{_token(batch)}-{call.call_id}": call for call in batches.open_calls(batch)}

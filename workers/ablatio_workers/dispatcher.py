@@ -1,0 +1,162 @@
+"""The one loop that turns rows into tasks. Every worker runs it; a Postgres lock picks the leader."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import kombu.exceptions
+import structlog
+from redis import RedisError
+
+from ablatio.config import config, settings
+from ablatio.errors import BadInput
+from ablatio.providers import batches
+from ablatio.store import fleet, lifecycle, tables
+from ablatio.store.database import DATABASE_DOWN
+from ablatio.store.dispatch import Leader, Run, leadership
+from ablatio_workers import leases, rate_limit
+from ablatio_workers.app import app
+from ablatio_workers.batch import tend_batch
+from ablatio_workers.budgets import Budgets
+from ablatio_workers.generate import generate
+from ablatio_workers.lanes import Lane, calls_wanted, slots_of_lane
+from ablatio_workers.notify import notify
+from ablatio_workers.reduce import reduce
+from ablatio_workers.retention import purge
+from ablatio_workers.stopping import stop
+
+TICK_SECONDS = 0.05
+CHORE_SECONDS = 0.25
+RETENTION_SECONDS = 60
+ELECTION_SECONDS = 1
+BATCH_BYTES = min(batches.MAX_BYTES, 30_000_000)
+"""A worker builds a batch in memory."""
+
+log = structlog.get_logger()
+
+
+def run() -> None:
+    while not leases.stopping.is_set():
+        try:
+            with leadership() as leader:
+                if leader:
+                    log.info("dispatcher leading")
+                    Dispatcher(leader).run()
+        except (*DATABASE_DOWN, RedisError, kombu.exceptions.OperationalError) as error:
+            log.warning("dispatcher interrupted", error=str(error))
+        except Exception:
+            log.exception("dispatcher interrupted")
+        time.sleep(ELECTION_SECONDS)
+
+
+class Dispatcher:
+    def __init__(self, leader: Leader) -> None:
+        self._leader = leader
+        self._lanes: dict[str, Lane] = {}
+        self._slots = 0
+        # After an outage every lease has run out. Live workers get the time to renew theirs.
+        self._trust_leases_from = time.monotonic() + settings().lease_seconds / 2
+        self._due: dict[Callable[[], None], float] = defaultdict(float)
+
+    def run(self) -> None:
+        while not leases.stopping.is_set():
+            started = time.monotonic()
+            self._every(CHORE_SECONDS, self._chores)
+            self._every(RETENTION_SECONDS, self._enforce_retention)
+            runs = self._leader.runs()
+            self._reduce_finished(runs)
+            budgets = Budgets(runs)
+            self._form_batches([run for run in runs if run.batch], budgets)
+            self._feed_lanes([run for run in runs if not run.batch], budgets)
+            pause = TICK_SECONDS if runs else 2 * TICK_SECONDS
+            time.sleep(max(0.001, started + pause - time.monotonic()))
+
+    def _every(self, seconds: float, chore: Callable[[], None]) -> None:
+        if time.monotonic() >= self._due[chore]:
+            self._due[chore] = time.monotonic() + seconds
+            chore()
+
+    def _chores(self) -> None:
+        self._slots = sum(worker.slots for worker in fleet.live_workers())
+        self._leader.wake_retries()
+        if time.monotonic() > self._trust_leases_from and (
+            lost := self._leader.take_back_lost_calls()
+        ):
+            log.warning("took back lost calls", calls=lost)
+        self._hand_out(tables.analyses, reduce)
+        self._hand_out(tables.batches, tend_batch)
+        self._hand_out(tables.notices, notify)
+
+    def _hand_out(self, table: Any, task: Any) -> None:
+        for row in self._leader.hand_out(table):
+            task.delay(*row)
+
+    def _enforce_retention(self) -> None:
+        if (days := settings().retention_days) and lifecycle.unchanged_for(days):
+            purge.delay(days)
+
+    def _reduce_finished(self, runs: list[Run]) -> None:
+        unfinished = {run.analysis_id for run in runs if run.left or run.batched}
+        finished = {r.analysis_id: r for r in runs if r.active and r.analysis_id not in unfinished}
+        for run in finished.values():
+            self._leader.advance(run, "reducing")
+        if finished:
+            self._hand_out(tables.analyses, reduce)
+
+    def _form_batches(self, runs: list[Run], budgets: Budgets) -> None:
+        for run in runs:
+            if run.active and run.has_pending:
+                most = min(batches.MAX_REQUESTS, budgets.calls_left(run))
+                size, usd = self._leader.form_batch(run, most, budgets.usd_left(run), BATCH_BYTES)
+                run.batched += size
+                self._account(run, size, usd, budgets)
+
+    def _feed_lanes(self, runs: list[Run], budgets: Budgets) -> None:
+        by_model: dict[str, list[Run]] = defaultdict(list)
+        for run in runs:
+            if run.under_way or (run.active and run.left):
+                by_model[run.model].append(run)
+        self._lanes = {model: lane for model, lane in self._lanes.items() if model in by_model}
+        if not by_model:
+            return
+        busy = {model: sum(run.under_way for run in own) for model, own in by_model.items()}
+        for model, traffic in rate_limit.traffic(list(by_model)).items():
+            own = by_model[model]
+            try:
+                lane = self._lane(model, traffic)
+            except BadInput as error:
+                for run in own:
+                    stop(run.analysis_id, "paused", f"The workers' configuration differs: {error}")
+                continue
+            slots = slots_of_lane(self._slots, [n for other, n in busy.items() if other != model])
+            wanted = {run.id: calls_wanted(run) for run in own}
+            given = lane.shares.share_out(own, wanted, lane.room(own, slots))
+            for run in own:
+                if given[run.id]:
+                    self._queue(run, given[run.id], lane.spacing(run), budgets)
+
+    def _lane(self, model: str, traffic: rate_limit.Traffic) -> Lane:
+        if model not in self._lanes:
+            self._lanes[model] = Lane(config().provider_of(model), traffic, time.monotonic())
+        lane = self._lanes[model]
+        lane.observe(traffic, time.monotonic())
+        if (limit := lane.learner.limit) and limit != traffic.learned_rate:
+            rate_limit.note_learned(model, limit)
+        return lane
+
+    def _queue(self, run: Run, most: int, spacing: rate_limit.Spacing, budgets: Budgets) -> None:
+        most = min(most, budgets.calls_left(run))
+        calls = self._leader.queue_calls(run, most, budgets.usd_left(run))
+        run.queued += len(calls)
+        self._account(run, len(calls), sum(call.worst_usd for call in calls), budgets)
+        with app.producer_or_acquire() as producer:
+            for call in calls:
+                generate.apply_async((call.id, call.ticket, run.model, *spacing), producer=producer)
+
+    def _account(self, run: Run, calls: int, usd: float, budgets: Budgets) -> None:
+        run.reserved_usd += usd
+        if calls and run.status == "queued":
+            self._leader.advance(run, "running")
+        if not calls and (reason := budgets.why_exhausted(run)):
+            stop(run.analysis_id, "paused", reason, run.ticket)

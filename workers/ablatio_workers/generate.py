@@ -1,0 +1,133 @@
+"""The task for one call: wait for a turn, claim the row, ask the model, store the answer."""
+
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict
+
+import gevent
+import structlog
+from redis import RedisError
+
+from ablatio.config import config
+from ablatio.errors import NotFound
+from ablatio.providers import chat
+from ablatio.providers.types import Dialect, ProviderError, Reply, Request, Trouble
+from ablatio.store import answers, claims, metrics, tables
+from ablatio.store.claims import Claim
+from ablatio_workers import leases, rate_limit, requests, retry, setbacks
+from ablatio_workers.app import app
+from ablatio_workers.rate_limit import Spacing
+from ablatio_workers.writing import Grouped, persistently
+
+CLAIM_SECONDS = 0.1
+"""A call is claimed this long before its turn, so that the claim doesn't make it late."""
+LATE_SECONDS = 0.05
+
+log = structlog.get_logger()
+
+
+def save_answers(new: Sequence[answers.Answer]) -> list[None]:
+    answers.save(new)
+    metrics.count_answers(new)
+    return [None] * len(new)
+
+
+_claim = Grouped(claims.claim)
+_save = Grouped(save_answers)
+
+
+@app.task(name="ablatio.generate")
+def generate(
+    call_id: int, ticket: int, model: str, request_seconds: float, token_seconds: float, tokens: int
+) -> None:
+    spacing = Spacing(request_seconds, token_seconds, tokens)
+    with leases.holding(tables.calls, call_id), suppress(NotFound):
+        if (turn := _book_turn(model, spacing)) is not None:
+            _sleep_until(turn - CLAIM_SECONDS)
+            claim = _claim((call_id, ticket))
+            if claim is None or (claim.reusable_answer and persistently(claims.reuse, claim)):
+                return None
+            request = requests.request_for(claim)
+            if _await_turn(model, spacing, turn):
+                return _call(claim, request, spacing)
+        persistently(claims.put_back, call_id, ticket)
+
+
+def _book_turn(model: str, spacing: Spacing) -> float | None:
+    """When the call may go. None if not soon, or if the limit can't be known."""
+    try:
+        wait = rate_limit.reserve(model, spacing) if spacing.seconds else 0.0
+    except RedisError:
+        return None
+    return None if wait is None else time.monotonic() + wait
+
+
+def _await_turn(model: str, spacing: Spacing, turn: float) -> bool:
+    _sleep_until(turn)
+    if time.monotonic() > turn + max(LATE_SECONDS, spacing.seconds) and spacing.seconds:
+        # Calls that a stall has held up would reach the provider in a burst.
+        if (new_turn := _book_turn(model, spacing)) is None:
+            return False
+        _sleep_until(new_turn)
+    try:
+        return not leases.stopping.is_set() and rate_limit.may_send(model)
+    except RedisError:
+        return False
+
+
+def _sleep_until(moment: float) -> None:
+    if (seconds := moment - time.monotonic()) > 0:
+        time.sleep(seconds)
+
+
+def _call(claim: Claim, request: Request, spacing: Spacing) -> None:
+    started = time.monotonic()
+    try:
+        reply, dialect = _ask(claim, request)
+    except ProviderError as error:
+        with suppress(RedisError):
+            if error.trouble is Trouble.THROTTLED or error.retry_after:
+                hold = min(error.retry_after or 0, retry.THROTTLED_PATIENCE_SECONDS)
+                rate_limit.note_refusal(claim.model, hold)
+            rate_limit.note_advertised(claim.model, error.limits)
+            rate_limit.settle(claim.model, spacing, 0)
+        return setbacks.record(claim, error)
+    seconds = time.monotonic() - started
+    _save(requests.answer_from(claim, request.temperature, dialect, reply, seconds))
+    with suppress(RedisError):
+        rate_limit.note_advertised(claim.model, reply.limits)
+        if reply.usage:
+            rate_limit.settle(claim.model, spacing, _limited_tokens(claim.model, reply))
+    if claim.dialect != vars(dialect):
+        persistently(claims.learn_dialect, claim.run_id, asdict(dialect))
+
+
+def _ask(claim: Claim, request: Request) -> tuple[Reply, Dialect]:
+    """The reply, and the dialect that the model accepted."""
+    dialect = Dialect(**claim.dialect or {})
+    # The SDKs' timeout is for each read, so a reply that trickles in would never meet it.
+    seconds = config().provider_of(claim.model).timeout_seconds + 1
+    while True:
+        try:
+            with gevent.Timeout(seconds):
+                return chat.complete(request, dialect), dialect
+        except ProviderError as error:
+            if error.trouble is not Trouble.DIALECT or error.dialect in (None, dialect):
+                raise
+            dialect = error.dialect or dialect
+        except gevent.Timeout:
+            message = f"{claim.model}: no complete answer within {seconds:g} s."
+            raise ProviderError(Trouble.TRANSIENT, message, maybe_billed=True) from None
+        except Exception as error:
+            # Left alone, the lease would run out and the call be paid for again and again.
+            log.exception("unexpected error in a call", analysis_id=claim.analysis_id)
+            message = f"{claim.model}: an unexpected {type(error).__name__}; see the worker's log."
+            raise ProviderError(Trouble.REJECTED, message, maybe_billed=True) from None
+
+
+def _limited_tokens(model: str, reply: Reply) -> int:
+    """The tokens that count against the limit; Anthropic leaves out those read from its cache."""
+    assert reply.usage
+    free = reply.usage.cached_input_tokens if config().provider_of(model).kind == "anthropic" else 0
+    return reply.usage.input_tokens + reply.usage.output_tokens - free

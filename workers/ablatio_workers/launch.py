@@ -1,0 +1,66 @@
+"""Starts a worker or Flower in this process."""
+
+import gc
+import os
+import secrets
+import socket
+import sys
+import warnings
+from contextlib import suppress
+
+import gevent
+from celery import signals
+from celery.exceptions import SecurityWarning
+
+from ablatio import logs
+from ablatio.config import settings
+from ablatio.errors import AblatioError, BadInput
+from ablatio.providers import chat, endpoints
+from ablatio.store.fleet import Worker
+from ablatio_workers import dispatcher, leases, notify, reduce
+from ablatio_workers.app import app
+
+
+def worker(concurrency: int) -> None:
+    """The process must have been patched by gevent."""
+    logs.configure()
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then keeps ours.
+    reduce.start_reducer()
+    # Importing an SDK would stall every other call for seconds.
+    for provider in endpoints.configured():
+        with suppress(AblatioError):
+            chat.warm_up(f"{provider}/")
+    me = Worker(f"ablatio@{socket.gethostname()}-{os.getpid()}", concurrency)
+
+    def on_ready(**_: object) -> None:
+        gc.freeze()  # A full collection would otherwise walk the SDKs and upset the pacing.
+        gevent.spawn(leases.keep_alive, me)
+        gevent.spawn(dispatcher.run)
+
+    signals.worker_ready.connect(on_ready, weak=False)
+    signals.worker_shutting_down.connect(lambda **_: leases.stopping.set(), weak=False)
+    # Celery's worry about root is pickle, which we don't accept.
+    warnings.filterwarnings("ignore", category=SecurityWarning)
+    celery_worker = app.Worker(
+        hostname=me.name,
+        pool_cls="gevent",
+        concurrency=concurrency,
+        quiet=True,
+        without_gossip=True,
+        without_mingle=True,
+    )
+    celery_worker.start()  # Returns once the calls in flight are stored.
+    leases.sign_off(me)
+    notify.post_remaining()
+    sys.exit(celery_worker.exitcode)
+
+
+def flower(host: str, port: int) -> None:
+    login = settings().flower_login
+    if login is None:
+        login = f"ablatio:{secrets.token_urlsafe(16)}"
+        print(f"Sign in as {login}, or set ABLATIO_FLOWER_LOGIN.", file=sys.stderr, flush=True)
+    if "," in login or not all(login.partition(":")):
+        raise BadInput("ABLATIO_FLOWER_LOGIN", "must be USER:PASSWORD, with no comma.")
+    os.environ["FLOWER_BASIC_AUTH"] = login  # Not an option: anyone can read a command line.
+    app.start(["--quiet", "flower", f"--address={host}", f"--port={port}"])

@@ -1,0 +1,67 @@
+"""How a worker writes to Postgres: patiently, and many calls at a time."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Generic, ParamSpec, TypeVar
+
+import gevent
+import structlog
+import tenacity
+from gevent.event import AsyncResult
+
+from ablatio.store.database import DATABASE_DOWN
+
+GATHER_SECONDS = 0.025
+
+P = ParamSpec("P")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+log = structlog.get_logger()
+
+
+def persistently(work: Callable[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:
+    """Wait for Postgres however long it is away: the caller may hold a paid answer."""
+    return tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(DATABASE_DOWN),
+        wait=tenacity.wait_random_exponential(0.1, max=2),
+        before_sleep=lambda state: log.warning("waiting for Postgres", tries=state.attempt_number),
+    )(work, *args, **kwargs)
+
+
+class Grouped(Generic[Item, Result]):
+    """Gathers the items of many greenlets into one statement, which costs little more than a
+    statement for one. Each caller waits for its own result."""
+
+    def __init__(self, write: Callable[[Sequence[Item]], Sequence[Result]]) -> None:
+        self._write = write
+        self._waiting: list[tuple[Item, AsyncResult[Result]]] = []
+        self._writing = False
+
+    def __call__(self, item: Item) -> Result:
+        result: AsyncResult[Result] = AsyncResult()
+        self._waiting.append((item, result))
+        if not self._writing:
+            self._writing = True
+            gevent.spawn(self._drain)
+        return result.get()
+
+    def _drain(self) -> None:
+        while self._waiting:
+            started = time.monotonic()
+            group, self._waiting = self._waiting, []
+            self._settle(group)
+            time.sleep(max(0, started + GATHER_SECONDS - time.monotonic()))
+        self._writing = False
+
+    def _settle(self, group: "list[tuple[Item, AsyncResult[Result]]]") -> None:
+        try:
+            values = persistently(self._write, [item for item, _ in group])
+        except Exception as error:
+            if len(group) == 1:
+                group[0][1].set_exception(error)
+            else:  # One item that can't be written must not take the others with it.
+                for member in group:
+                    self._settle([member])
+        else:
+            for (_, result), value in zip(group, values, strict=True):
+                result.set(value)
