@@ -110,7 +110,17 @@ def test_a_batch_that_failed_as_a_whole_raises(vendor, code, trouble):
     assert batches.poll("lab/m", batch_id)
     with pytest.raises(ProviderError, match="It didn't start") as caught:
         results("lab/m", batch_id)
-    assert caught.value.trouble is trouble
+    assert (caught.value.trouble, caught.value.whole_batch) == (trouble, True)
+
+
+@both
+def test_a_failed_download_is_not_a_failed_batch(vendor, model):
+    vendor.models["m"] = "Paid for."
+    batch_id = submit(model)
+    vendor.key = "rotated"
+    with pytest.raises(ProviderError) as caught:
+        results(model, batch_id)
+    assert not caught.value.whole_batch
 
 
 @both

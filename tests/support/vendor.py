@@ -50,7 +50,7 @@ from tests.support import vendor_formats as formats
 from tests.support.vendor_batches import BatchRoutes
 from tests.support.vendor_formats import Answer, Call, Failure, HttpRequest, Tokens, count_tokens
 
-__all__ = ["Answer", "Call", "Failure", "Vendor", "in_turn", "refuses", "throttled"]
+__all__ = ["Answer", "Call", "Failure", "Tokens", "Vendor", "in_turn", "refuses", "throttled"]
 
 BAD_KEY = Failure(401, "Incorrect API key provided.", code="invalid_api_key")
 NO_CREDIT = Failure(429, "You exceeded your current quota.", code="insufficient_quota")

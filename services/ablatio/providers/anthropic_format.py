@@ -80,7 +80,7 @@ def _usage(usage: Any) -> Usage | None:
 
     cached, written = tokens("cache_read_input_tokens"), tokens("cache_creation_input_tokens")
     prompt, output = tokens("input_tokens") + cached + written, tokens("output_tokens")
-    if not prompt and not output:
+    if wire.count(dig(usage, "input_tokens")) is None or not prompt + output:
         return None
     thinking = min(tokens("output_tokens_details", "thinking_tokens"), output)
     return Usage(prompt, cached, written, output, thinking)

@@ -81,7 +81,11 @@ def poll(model: str, batch_id: str) -> bool:
 def results(
     model: str, batch_id: str, dialect: Dialect
 ) -> Iterator[tuple[str, Reply | ProviderError]]:
-    """Each custom id of an ended batch, with its answer or why it has none."""
+    """Each custom id of an ended batch, with its answer or why it has none.
+
+    The error that is raised has `whole_batch` if the batch failed as a whole. After any other, the
+    answers are still with the provider, and paid for: ask again.
+    """
     provider = provider_of(model)
     # The requests are not at hand. A refusal that names one of these shows that it was sent.
     parameters = {"tools": True} | ({} if dialect.drop_temperature else {"temperature": True})
@@ -92,7 +96,7 @@ def results(
             if custom_id is not None:
                 yield custom_id, result
             elif isinstance(result, ProviderError):
-                raise result
+                raise replace(result, whole_batch=True)
 
 
 def cancel(model: str, batch_id: str) -> None:

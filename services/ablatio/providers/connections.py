@@ -4,8 +4,7 @@ The stock pool looks at every connection, and polls every idle socket, twice for
 a request borrows a pool of one connection, the one that was given back last.
 """
 
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from urllib.request import getproxies, proxy_bypass
 
 import httpx2
@@ -26,39 +25,25 @@ class Connections(httpx2.BaseTransport):
             pool = self._idle.pop()
         except IndexError:
             pool = httpx2.HTTPTransport(verify=self._tls, proxy=self._proxy)
-        started = time.monotonic()
         try:
             response = pool.handle_request(request)
         except BaseException:
             pool.close()
             raise
         assert isinstance(response.stream, httpx2.SyncByteStream)
-        # A read timeout starts anew with each byte, and gateways send blanks to keep it at bay.
-        # Downloads of batch results may take as long as they need.
-        allowed = request.extensions["timeout"]["read"] if request.method == "POST" else None
-        deadline = None if allowed is None else started + allowed
-        response.stream = _Body(response.stream, deadline, pool, self._idle)
+        response.stream = _Body(response.stream, lambda: self._idle.append(pool))
         return response
 
 
 class _Body(httpx2.SyncByteStream):
     """Gives the connection back once it is read."""
 
-    def __init__(
-        self,
-        stream: httpx2.SyncByteStream,
-        deadline: float | None,
-        pool: httpx2.HTTPTransport,
-        idle: list[httpx2.HTTPTransport],
-    ) -> None:
-        self._stream, self._deadline, self._pool, self._idle = stream, deadline, pool, idle
+    def __init__(self, stream: httpx2.SyncByteStream, give_back: Callable[[], None]) -> None:
+        self._stream, self._give_back = stream, give_back
 
     def __iter__(self) -> Iterator[bytes]:
-        for chunk in self._stream:
-            if self._deadline and chunk.isspace() and time.monotonic() > self._deadline:
-                raise httpx2.ReadTimeout("the server sends nothing but white space")
-            yield chunk
+        return iter(self._stream)
 
     def close(self) -> None:
         self._stream.close()
-        self._idle.append(self._pool)
+        self._give_back()

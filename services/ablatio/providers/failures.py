@@ -105,7 +105,7 @@ def explain(
     clues = (codes or wording)[:4000]
     trouble, advice = _diagnose(provider, model, refusal.status, clues)
     dialect = None
-    if sent and refusal.status in (400, 422) and trouble is Trouble.REJECTED:
+    if sent and refusal.status in (400, 422) and trouble is Trouble.REJECTED and not advice:
         dialect = _next_dialect(provider, sent, clues)
     if dialect:
         trouble, advice = Trouble.DIALECT, "It will be asked again in another way."

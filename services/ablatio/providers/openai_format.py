@@ -126,7 +126,7 @@ def _usage(provider: Provider, usage: Any) -> Usage | None:
         return wire.count(dig(usage, *path)) or 0
 
     prompt, completion = tokens("prompt_tokens"), tokens("completion_tokens")
-    if not prompt and not completion:
+    if wire.count(dig(usage, "prompt_tokens")) is None or not prompt + completion:
         return None
     reasoning = tokens("completion_tokens_details", "reasoning_tokens")
     # xAI and Gemini leave reasoning out of completion_tokens, but not out of the total.

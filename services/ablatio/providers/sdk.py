@@ -61,7 +61,10 @@ def post(
     provider: Provider, path: str, body: bytes, headers: Mapping[str, str] | None = None
 ) -> httpx2.Response:
     response: httpx2.Response = client(provider).post(
-        path, cast_to=httpx2.Response, content=body, options={"headers": headers or {}}
+        provider.base_url + path,
+        cast_to=httpx2.Response,
+        content=body,
+        options={"headers": headers or {}},
     )
     return response
 

@@ -98,6 +98,8 @@ class ProviderError(AblatioError):
     limits: RateLimits = RateLimits()
     status: int | None = None
     """The HTTP status, when the provider refused."""
+    whole_batch: bool = False
+    """A batch ended without being run, so there are no results to wait for."""
 
     def __str__(self) -> str:
         return self.message

@@ -1,0 +1,181 @@
+import socket
+from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
+
+import pytest
+
+from ablatio.providers.types import RateLimits, Trouble
+from tests.providers.helpers import ask, failure
+from tests.support.vendor import Answer, Failure, in_turn
+
+both = pytest.mark.parametrize("model", ["lab/m", "claude/m"])
+QUOTA = "You exceeded your current quota, please check your plan and billing details."
+
+
+def gemini(status, name, message, *details):
+    error = {"code": status, "status": name, "message": message, "details": list(details)}
+    return Failure(status, body=[{"error": error}])
+
+
+def extra_input(name):
+    found = {
+        "type": "extra_forbidden",
+        "loc": ["body", name],
+        "msg": "Extra inputs are not permitted",
+    }
+    return Failure(422, body={"object": "error", "message": {"detail": [found]}})
+
+
+REFUSALS = {
+    Trouble.THROTTLED: [
+        Failure(429, "Slow down.", "slow_down"),
+        Failure(429, "Too fast a ramp.", "ramp_limit_exceeded"),
+        Failure(429, "Rate limit reached. Add a payment method at /account/billing."),
+        Failure(429, "This request would exceed your organization's rate limit of 50,000 input "
+                     "tokens per minute. Reduce the prompt length or the maximum tokens requested."),
+        Failure(429, body=b"<h1>Too Many Requests</h1>"),
+        gemini(429, "RESOURCE_EXHAUSTED", QUOTA),
+        Failure(200, body={"error": {"code": 429, "message": "Upstream is busy."}}),
+    ],
+    Trouble.NO_CREDIT: [
+        Failure(429, QUOTA, "insufficient_quota"),
+        Failure(429, QUOTA),
+        Failure(429, "Stopped.", "enforced_spend_limit_reached"),
+        Failure(429, "Stopped.", "project_spend_limit_exceeded"),
+        Failure(429, "Stopped.", "organization_usage_limit_exceeded"),
+        Failure(429, "Stopped.", "credit_balance_exhausted"),
+        Failure(402, "Pay up."),
+        Failure(400, "Your credit balance is too low to access the API."),
+        Failure(400, "You have reached your specified API usage limits."),
+        Failure(403, body={"error": "Your team doesn't have any credits yet."}),
+        gemini(429, "RESOURCE_EXHAUSTED", QUOTA, {"violations": [{"quotaId": "RequestsPerDay"}]}),
+    ],
+    Trouble.BAD_KEY: [
+        Failure(401, "Who are you?"),
+        Failure(403, "Not from this region."),
+        Failure(400, body={"error": "Incorrect API key provided: xa***yz."}),
+        Failure(400, "This organization has been disabled."),
+        gemini(400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."),
+    ],
+    Trouble.UNKNOWN_MODEL: [
+        Failure(404, "model: m"),
+        Failure(404, body=b"404 page not found"),
+        Failure(400, body={"type": "invalid_model", "message": "Invalid model: m"}),
+        Failure(400, "m is not a valid model ID"),
+        Failure(400, "The model `m` does not exist."),
+        Failure(400, "Model not found: m"),
+        Failure(403, "Project `p` does not have access to model `m`"),
+    ],
+    Trouble.REJECTED: [
+        Failure(400, "prompt is too long: 210000 tokens > 200000 maximum"),
+        Failure(400, "Too much.", "context_length_exceeded"),
+        Failure(400, "This model's maximum context length is 4096. Lower max_tokens instead."),
+        Failure(500, "the request exceeds the available context size"),
+        Failure(429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 50000"),
+        Failure(413, body=b"<h1>Request Entity Too Large</h1>"),
+        Failure(400, "max_tokens is too large: 99999. This model supports at most 16384."),
+        Failure(400, "m does not support tools"),
+        Failure(403, "Your input was flagged by moderation."),
+        Failure(422, body={"detail": [{"msg": "Bad role", "input": {"temperature": "no credits"}}]}),
+    ],
+    Trouble.TRANSIENT: [
+        Failure(529, "Overloaded"),
+        Failure(503, "Busy.", "server_is_overloaded"),
+        Failure(500, "The model is not available right now."),
+        Failure(502, body=b"<h1>Bad Gateway</h1>"),
+        Failure(408),
+        Failure(409),
+    ],
+    Trouble.DIALECT: [
+        Failure(400, "`temperature` is deprecated for this model."),
+        Failure(400, "Unsupported value: 'temperature' does not support 0 with this model."),
+        Failure(400, "Unsupported parameter: 'temperature' is not supported with this model."),
+        extra_input("temperature"),
+    ],
+}  # fmt: skip
+
+
+@both
+@pytest.mark.parametrize("trouble", REFUSALS)
+def test_each_refusal_is_read_rightly_from_one_request(vendor, model, trouble):
+    for refusal in REFUSALS[trouble]:
+        vendor.models["m"] = refusal
+        assert failure(model).trouble is trouble, refusal
+    assert len(vendor.calls) == len(REFUSALS[trouble])
+
+
+def test_a_validation_error_names_the_refused_parameter_in_its_location(vendor):
+    vendor.models["m"] = extra_input("max_completion_tokens")
+    assert failure("openai/m").dialect.other_token_parameter
+
+
+@pytest.mark.parametrize(
+    ("headers", "message", "seconds"),
+    [
+        ({"Retry-After": "4"}, "Try again in 9s.", 4),
+        ({"retry-after": "4", "retry-after-ms": "250"}, "", 0.25),
+        ({"retry-after": "-3"}, "", 0),
+        ({"retry-after": "nan", "retry-after-ms": "soon"}, "", None),
+        ({}, "Please try again in 1m2.5s.", 62.5),
+        ({}, "Please retry after 7 seconds.", 7),
+        ({"x-ratelimit-remaining-tokens": "0", "x-ratelimit-reset-tokens": "1s500ms"}, "", 1.5),
+        ({"x-ratelimit-remaining-tokens": "9", "x-ratelimit-reset-tokens": "6m0s"}, "", None),
+    ],
+)
+def test_the_wait_is_read_in_every_form(vendor, headers, message, seconds):
+    vendor.models["m"] = Failure(429, message, headers=headers)
+    assert failure("lab/m").retry_after == seconds
+
+
+def test_a_wait_may_be_a_time_or_stand_in_the_body(vendor):
+    then = datetime.now(UTC) + timedelta(seconds=50)
+    reset = {
+        "anthropic-ratelimit-requests-limit": "60",
+        "anthropic-ratelimit-requests-remaining": "0",
+        "anthropic-ratelimit-requests-reset": then.isoformat(),
+    }
+    vendor.models["m"] = in_turn(
+        gemini(429, "RESOURCE_EXHAUSTED", QUOTA, {"retryDelay": "50s"}),
+        Failure(429, headers={"retry-after": format_datetime(then, usegmt=True)}),
+        Failure(429, headers=reset),
+    )
+    errors = [failure("lab/m") for _ in range(3)]
+    assert all(10 < error.retry_after <= 50 for error in errors)
+    assert errors[-1].limits == RateLimits(requests_per_minute=60)
+
+
+@both
+def test_a_closed_port_bills_nothing_but_a_timeout_may(vendor, configure, model):
+    name, kind = model[:-2], "anthropic" if model == "claude/m" else "openai"
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        configure(vendor.toml(name, kind, base_url=url))
+        error = failure(model)
+    assert (error.trouble, error.maybe_billed) == (Trouble.UNREACHABLE, False)
+    assert url in error.message
+
+    configure(vendor.toml(name, kind, timeout_seconds=1))
+    vendor.models["m"] = in_turn(Answer("Late.", delay=30), "In time.")
+    error = failure(model)
+    assert (error.trouble, error.maybe_billed) == (Trouble.TRANSIENT, True)
+    assert "timeout_seconds" in error.message
+    assert ask(model).text == "In time."
+
+
+@both
+def test_a_message_holds_no_key_and_no_control_character(vendor, model):
+    vendor.key = "another"
+    error = failure(model)
+    assert "LAB_KEY" in error.message
+    assert "secret" not in repr(error)
+    assert error.__suppress_context__
+
+    vendor.key = None
+    for status in (200, 500):
+        echo = b"\x1b[2J\x00" + b"x" * 180 + b" lab-secret-0123456789 lab-se****6789 " + b"y" * 9999
+        vendor.models["m"] = Failure(status, body=echo)
+        message = failure(model).message
+        assert message.isprintable()
+        assert len(message) < 600
+        assert "lab-se" not in message
