@@ -1,6 +1,6 @@
 """Recall and precision of the rule reader on IFEval, and how its time grows with a prompt.
 
-    python -m benchmarks.rule_reader IFEVAL.jsonl [--half working|held-out] [--errors] [--write FILE]
+    python -m benchmarks.rule_reader FILE [--half working|held-out] [--errors] [--write FILE]
 
 IFEval (Zhou et al., Google, 2023, Apache 2.0) labels each prompt's instructions. Only the kinds
 that both it and the reader know are scored, and a limit may be off by one, because its labels

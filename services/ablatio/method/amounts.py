@@ -91,6 +91,7 @@ def _patterns(other_currency: str | None) -> _Patterns:
         + ("(?![a-zà-ÿ])" if "a" <= name[-1] <= "z" else "")
         for name in sorted(names, key=len, reverse=True)
     )
+    codes = "|".join(_SPELLINGS).lower()
     figures = rf"(?P<number>{IN_FIGURES}|\.\d\d?){_SCALE}"
     return _Patterns(
         re.compile(currency),
@@ -98,7 +99,7 @@ def _patterns(other_currency: str | None) -> _Patterns:
             rf"(?P<number>(?<![\d.])(?:{IN_FIGURES})|\b{IN_WORDS}){_SCALE}"
             rf"(?: de| d['’]|[.,][-–])?(?P<gap>{_GAP}|-)\Z"
         ),
-        re.compile(rf"\.?(?<![^r]\.){_GAP}{figures}(?:{_GAP}(?P<code>{currency})(?!{_GAP}\d))?"),
+        re.compile(rf"\.?(?<![^r]\.){_GAP}{figures}(?:{_GAP}(?P<code>{codes})\b(?!{_GAP}\d))?"),
         re.compile(rf"[-–]{figures}(?![\d%-])"),
     )
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 from ablatio.method.limits import MAX_PATTERN_CHARS
 from ablatio.method.user_regex import compiled
@@ -21,12 +21,6 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def _not_yes_or_no(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("must be a number.")
-    return value
-
-
 def _usable_pattern(pattern: str) -> str:
     compiled(pattern)
     return pattern
@@ -36,8 +30,8 @@ Phrase = Annotated[str, Field(min_length=1, max_length=10_000), AfterValidator(_
 Pattern = Annotated[
     str, Field(min_length=1, max_length=MAX_PATTERN_CHARS), AfterValidator(_usable_pattern)
 ]
-Count = Annotated[int, Field(ge=0, le=1_000_000_000), BeforeValidator(_not_yes_or_no)]
-Money = Annotated[float, Field(ge=0), BeforeValidator(_not_yes_or_no)]
+Count = Annotated[int, Field(ge=0, le=1_000_000_000)]
+Money = Annotated[float, Field(ge=0)]
 
 
 class RuleSource(Strict):

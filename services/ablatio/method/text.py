@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import cache
 
 HAN_AND_KANA = (
     "\u3005-\u3007\u3041-\u3096\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff"
@@ -10,7 +11,6 @@ HAN_AND_KANA = (
 )
 """The inside of a character class."""
 
-_HAN_OR_KANA = re.compile(f"([{HAN_AND_KANA}])")
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _LINE_MARK = re.compile(r"[ \t]*+(?:#{1,6}+[ \t]++)?[*_]{0,2}(?:[-*+•]|\d{1,3}[.)])[ \t]")
 _STOP = re.compile(r"""([.!?…؟।。！？]++)((?:[ \u00a0\u202f]?»|["'”’)\]*_」』）])*+)(\s*+)""")
@@ -32,13 +32,19 @@ _SOMETIMES_LAST = _set_of(
 _SENTENCE_OPENERS = _set_of("The It This That These They We You He She I Then But If Please There")
 
 
+@cache
+def _han_or_kana() -> re.Pattern[str]:
+    """Compiled on first use: so wide a class takes a noticeable time."""
+    return re.compile(f"([{HAN_AND_KANA}])")
+
+
 def words(text: str) -> list[str]:
     """What white space separates, and each Han or kana character by itself."""
-    if text.isascii() or not _HAN_OR_KANA.search(text):
+    if text.isascii() or not _han_or_kana().search(text):
         return text.split()
     found = []
     for chunk in text.split():
-        pieces = _HAN_OR_KANA.split(chunk)
+        pieces = _han_or_kana().split(chunk)
         # Punctuation that touches a character is part of it, as a comma is part of "so,".
         found += pieces if len(pieces) == 1 else filter(_LETTER_OR_DIGIT.search, pieces)
     return found
@@ -88,7 +94,7 @@ def _ends_sentence(stop: re.Match[str]) -> bool:
     text = stop.string
     following = text[stop.end() : stop.end() + 1]
     if not space:
-        return marks in "!?" and bool(_HAN_OR_KANA.match(following))
+        return marks in "!?" and bool(_han_or_kana().match(following))
     if marks != ".":
         trails_on = bool(closers) or marks[-1] in ".…"
         return not (trails_on and following.islower())
@@ -98,9 +104,9 @@ def _ends_sentence(stop: re.Match[str]) -> bool:
     word = last[0]
     if word.lower() in _NEVER_LAST:
         # "20 ms." is a unit, not a title.
-        return word in ("ms", "hr") and following.isupper()
+        return word in ("ms", "hr") and not following.islower()
     if word.lower() in _SOMETIMES_LAST:
-        return following.isupper()
+        return following.isupper() or following == "*"
     if (len(word) == 1 and word.isupper() and word != "I") or _INITIALS.fullmatch(word):
         if word.islower():
             return following.isupper()

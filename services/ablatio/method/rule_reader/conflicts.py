@@ -51,13 +51,11 @@ def _spaced(text: str) -> str:
 
 def _implied(rule: Rule, kept: list[Rule]) -> bool:
     """The same thing in other words, which would count twice in a score."""
-    for other in kept:
-        if other is rule:
-            continue
-        if rule.type in ("required_term", "must_contain") and isinstance(other, rules.PhraseRule):
-            if fold(_imposed(rule)) == fold(other.phrase):
-                return True
-    return False
+    return rule.type in ("required_term", "must_contain") and any(
+        fold(_imposed(rule)) == fold(other.phrase)
+        for other in kept
+        if other is not rule and isinstance(other, rules.PhraseRule)
+    )
 
 
 def _below_no_price(proposed: list[Rule], prompt: str) -> Iterator[Rule]:

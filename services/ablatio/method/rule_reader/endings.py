@@ -11,33 +11,43 @@ from ablatio.method.rule_reader.terms import is_literal
 from ablatio.method.rule_reader.vocabulary import QUOTE
 
 _WORDING = (
-    r"(?P<noun>(?: (?:the|this|these|following|exactly|exact|same|precise|closing|la|les|le|cette|ces|ce|exactement)\b){0,5}+"
+    r"(?P<noun>(?: (?:the|this|these|following|exactly|exact|same|precise|closing|la|les|le|cette"
+    r"|ces|ce|exactement)\b){0,5}+"
     r"(?: (?:phrase|sentence|question|words?|line|text|string|statement|sign-?off|signature|tagline"
-    r"|formule|mots?|mention|texte))?(?: (?:exactly|exacte?s?|suivante?s?|verbatim|of)\b){0,3}+)"
+    r"|formule|mots?|mention|texte))?(?: (?:exactly|exacte?s?|suivante?s?|verbatim|of|like"
+    r"|as follows)\b){0,3}+)"
     r"(?:(?: ?[:,])? ?(?P<quote>$quote)| ?: (?P<rest>\S)| (?P<bare>\S))"
 )
-_OBJECT = r"(?: (?:always|toujours|systématiquement))?(?: $whole| your (?!$part)\w+)?(?: (?:always|exactly|off))?"
+_OBJECT = (
+    r"(?: (?:always|toujours|systématiquement))?(?: $whole| your (?!$part)\w+)?(?: "
+    r"(?:always|exactly|off))?"
+)
 
 PATTERNS = [
     Pattern(
         "end",
-        rf"\b(?:(?:end|finish|close|conclude)(?:s|es|ed|ing)?|sign(?: off)?|(?:termin|sign)(?:e|es|ez|er|ent)|fini(?:s|r|t|ssez)|conclu(?:s|re|ez))"
+        r"\b(?:(?:end|finish|close|conclude)(?:s|es|ed|ing)?|sign(?: off)?|(?:termin|sign)"
+        r"(?:e|es|ez|er|ent)|fini(?:s|r|t|ssez)|conclu(?:s|re|ez))"
         rf"{_OBJECT} (?:with|by (?:saying|writing|asking|adding)|par|avec|sur){_WORDING}",
         'End every reply with "Ride safe."',
         "must_end_with Ride safe.",
+        cue=" (?:with|by|par|avec|sur)\\b",
     ),
     Pattern(
         "end",
-        r"\b(?:(?:last|final|closing|dernière|derniers) (?:sentence|line|words?|phrase|ligne|mots)|(?:the|very) end(?:ing)?)"
-        r"(?: (?:of|in|de) $whole)? (?:$must|is|est)(?: (?:always|exactly|toujours))?(?: (?:be|read|say|être)(?: like)?)?"
-        + _WORDING,
+        r"\b(?:(?:last|final|closing|dernière|derniers) (?:sentence|line|words?|phrase|ligne|mots)"
+        r"|(?:the|very) end(?:ing)?)"
+        r"(?: (?:of|in|de) $whole)? (?:$must|is|est)(?: (?:always|exactly|toujours))?(?: "
+        r"(?:be|read|say|être)(?: like)?)?" + _WORDING,
         "The last sentence of your answer must be exactly: Anything else?",
         "must_end_with Anything else?",
-        cue="last|final|closing|derni|(?:the|very) end",
+        cue=r"(?:last|final|closing|derni\w+) (?:sentence|line|word|phrase|ligne|mots)|(?:the"
+        r"|very) end",
     ),
     Pattern(
         "end",
-        r"(?:\bat the (?:very )?end|à la fin)(?: (?:of|de) $whole)?,? (?:(?:please|always|you $must) )?"
+        r"(?:\bat the (?:very )?end|à la fin)(?: (?:of|de) $whole)?,? "
+        r"(?:(?:please|always|you $must) )?"
         rf"(?:add|write|say|put|append|include|ajoutez?|écris|écrivez){_WORDING}",
         "À la fin de chaque réponse, ajoute « Bonne route ! »",
         "must_end_with Bonne route !",
@@ -45,24 +55,31 @@ PATTERNS = [
     ),
     Pattern(
         "end",
-        r"\b(?:add|write|say|put|append|include|use|ajoutez?)(?: (?:the|this|exact|phrase|sentence|line|words?|question)){0,4}:? (?P<quote>$quote)"
-        r" (?:(?:at|to) the (?:very )?end|à la fin|as the (?:very )?(?:last|final) (?:sentence|line|words?))(?: (?:of|de) $whole)?(?! of| de)",
+        r"\b(?:add|write|say|put|append|include|use|ajoutez?)(?: "
+        r"(?:the|this|exact|phrase|sentence|line|words?|question)){0,4}:? (?P<quote>$quote)"
+        r" (?:(?:at|to) the (?:very )?end|à la fin|as the (?:very )?(?:last|final) "
+        r"(?:sentence|line|words?))(?: (?:of|de) $whole)?(?! of| de)",
         'Put "Over." at the very end of your reply.',
         "must_end_with Over.",
-        cue=" end|à la fin|last|final",
+        cue=f"{QUOTE} (?:at|to|à|as) ",
     ),
     Pattern(
         "start",
-        rf"\b(?:(?:start|begin|open)s?|(?:commenc|début)(?:e|ez|er)){_OBJECT} (?:with|par){_WORDING}",
+        rf"\b(?:(?:start|begin|open)s?|(?:commenc|début)(?:e|ez|er)){_OBJECT} "
+        rf"(?:with|par){_WORDING}",
         'Always begin your answer with "Ahoy".',
         r"regex \A\W*Ahoy",
-        cue="start|begin|open|commenc|début",
+        cue="(?:start|begin|open|commenc|début).{1,60}(?:with|par)",
     ),
 ]
-CUE = r"\b(?:end|finish|clos|conclu|sign|termin|fini?|last|final|derni|start|begin|open|commenc|début)"
+CUE = (
+    r"\b(?:end|finish|clos|conclu|sign|termin|fini?|last|final|derni|start|begin|open|commenc"
+    r"|début)"
+)
 
 _INSTRUCTION = (
-    r"(?i)\b(?:$answer|phrase|words?|follows?|nothing|must|should|do not|don't|never|make sure|include"
+    r"(?i)\b(?:$answer|phrase|words?|follows?|nothing|must|should|do not|don't|never|make sure"
+    r"|include"
     r"|use|keep|write|also|rien|mots?|ne|doit)\b"
 )
 

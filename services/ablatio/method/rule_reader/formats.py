@@ -18,76 +18,99 @@ from ablatio.method.rule_reader.statements import Statement
 from ablatio.method.rule_reader.vocabulary import QUOTE
 
 _THINGS = {
-    "no_asterisk": r"ast[eé]ri(?:sks?|sques?|x)(?: (?:characters?|symbols?))?|\*+(?: (?:characters?|symbols?))?",
+    "no_asterisk": r"ast[eé]ri(?:sks?|sques?|x)(?: (?:characters?|symbols?))?|\*+(?: "
+    r"(?:characters?|symbols?))?",
     "no_emoji": r"[eé]mojis?|emoticons?|émoticônes?|smileys?",
-    "no_list": r"(?:(?:bullet(?:ed)?|bullet[- ]point|numbered|markdown)(?: or | and | ))*(?<!numbered )lists"
-    r"|(?:bullet(?:ed)? or numbered|numbered or bullet(?:ed)?) lists?|(?:bullet(?:ed)?|a|any) list|list format(?:ting)?"
+    "no_list": r"(?:(?:bullet(?:ed)?|bullet[- ]point|numbered|markdown)"
+    r"(?: or | and | ))*(?<!numbered )lists"
+    r"|(?:bullet(?:ed)? or numbered|numbered or bullet(?:ed)?) lists?|(?:bullet(?:ed)?|a|any) list"
+    r"|list format(?:ting)?"
     r"|bullet[- ]?points?|bullets|listes?(?: à puces)?|puces?|énumérations?",
 }
 _THING = "(?:{})".format("|".join(_THINGS.values()))
 _THING_CUE = r"ast[eé]ri|\*|moji|motic|smiley|list|bullet|puce|numération"
 _ANY = r"(?:(?:any|the|of|use(?= of)|kind|form|markdown|unicode|de|des|les|la|aucune?) |[dl]'){0,4}"
-_OTHER = r"(?!(?:use|prefer|always|instead|only|just|but|keep|write|utilise\w*|mais|préf\w+) )$word(?: $word){0,2}?"
+_OTHER = (
+    r"(?!(?:use|prefer|always|instead|only|just|but|keep|write|utilise\w*|mais"
+    r"|préf\w+) )$word(?: $word){0,2}?"
+)
 
 BANS = [
     Pattern(
         "ban",
         r"\b(?:$not|$banned(?=:)|zero|none of|skip|omit|no use of|ban|bannis\w*)"
-        r"(?: (?:ever|to|allowed to|d'utiliser|$use|(?:answer|respond|reply|write|format)(?:ing)?(?: $whole)? (?:with|in|as)|make|create|faire)){0,3}:? "
-        rf"(?P<things>(?:{_ANY}{_OTHER}$or){{0,8}}?{_ANY}{_THING}(?:$or{_ANY}(?:{_THING}|{_OTHER}(?=$or))){{0,8}})(?=$everywhere)",
+        r"(?: (?:ever|to|allowed to|d'utiliser|$use|(?:answer|respond|reply|write|format)(?:ing)?"
+        r"(?: $whole)? (?:with|in|as)|make|create|faire)){0,3}:? "
+        rf"(?P<things>(?:{_ANY}{_OTHER}$or){{0,8}}?{_ANY}{_THING}(?:$or{_ANY}(?:{_THING}|{_OTHER}"
+        rf"(?=$or))){{0,8}})(?=$everywhere)",
         "Réponds en prose, sans aucune liste ni puce.",
         "no_list",
         cue=_THING_CUE,
     ),
     Pattern(
         "ban",
-        rf"(?:^|[,:] |\bof |\b(?:les|des) )(?P<things>(?:{_OTHER}$or){{0,4}}{_THING}(?:$or(?:les )?{_OTHER}){{0,4}})"
-        r"(?: ?: (?:none|no|never|aucune?|non|jamais)(?=[.!]|\Z)|(?: ?:| (?:are|is|sont|est))?(?: strict\w+)? $banned"
+        rf"(?:^|[,:] |\bof |\b(?:les|des) )(?P<things>(?:{_OTHER}$or){{0,4}}{_THING}"
+        rf"(?:$or(?:les )?{_OTHER}){{0,4}})"
+        r"(?: ?: (?:none|no|never|aucune?|non|jamais)(?=[.!]|\Z)|(?: ?:| (?:are|is|sont|est))?"
+        r"(?: strict\w+)? $banned"
         r"| (?:must|should) (?:not|never) (?:be used|appear))(?=$everywhere)",
         "Emojis and asterisks are forbidden.",
         "no_asterisk | no_emoji",
-        cue=r"forbidden|banned|prohibited|allowed|permitted|limits|avoided|interdit|proscri|banni|éviter|: (?:no|never|aucun|jamais)|be used|appear",
+        cue=r"forbidden|banned|prohibited|allowed|permitted|limits|avoided|interdit|proscri|banni"
+        r"|éviter|: (?:no|never|aucun|jamais)|be used|appear",
     ),
     Pattern(
         "wanted",
-        rf"\b(?:use|using|prefer|as|in|with|utilise[rz]?|sous forme) (?:{_ANY}|an? )(?:$word )?(?P<things>{_THING}|numbered lists?|numbered steps)",
+        rf"\b(?:use|using|prefer|as|in|with|utilise[rz]?|sous forme) (?:{_ANY}|an? )(?:$word )?"
+        rf"(?P<things>{_THING}|numbered lists?|numbered steps)",
         "No bullet points. Give the steps as a numbered list.",
         cue=_THING_CUE,
     ),
 ]
 
 _A_JSON = (
-    r"(?:(?:a|an|one|the|single|valid|strict|raw|pure|plain|only|well-formed|properly|formatted|following|this"
-    r"|un|du|le|seul|objet|format|uniquement|strictement),? ){0,5}json\b(?! (?:input|file|schema(?! ?:)|pars|quer|path|data you))"
+    r"(?:(?:a|an|one|the|single|valid|strict|raw|pure|plain|only|well-formed|properly|formatted"
+    r"|following|this"
+    r"|un|du|le|seul|objet|format|uniquement|strictement),? ){0,5}json\b(?! "
+    r"(?:input|file|schema(?! ?:)|pars|quer|path|data you))"
 )
 JSON = [
     Pattern(
         "json",
-        r"\b(?:answer|respond|repl(?:y|ies)|response|output|return|format|wrap|put|write|give|provide|present"
-        r"|everything|whole thing|describe|list|explain|summari[sz]e|convert|rewrite|create|generate|express|structure|enclose|deliver|réponds|répondez|répondre|réponses?|renvoie|retourne|formate)(?:s|ted|ped|ten|ting)?\b"
-        rf"(?: [^;:]{{0,120}}?)? (?:in|into|as|with|using|inside|within|en|au|avec|par|sous forme d[e']) ?{_A_JSON}",
+        r"\b(?:answer|respond|repl(?:y|ies)|response|output|return|format|wrap|put|write|give"
+        r"|provide|present"
+        r"|everything|whole thing|describe|list|explain|summari[sz]e|convert|rewrite|create"
+        r"|generate|express|structure|enclose|deliver|réponds|répondez|répondre|réponses?|renvoie"
+        r"|retourne|formate)(?:s|ted|ped|ten|ting)?\b"
+        rf"(?: [^;:]{{0,120}}?)? (?:in|into|as|with|using|inside|within|en|au|avec|par"
+        rf"|sous forme d[e']) ?{_A_JSON}",
         "Wrap the entire output in JSON format.",
         "json_valid",
     ),
     Pattern(
         "json",
-        r"\b(?:(?:output|return|produce|emit|use|respond|reply|renvoie|renvoyez|retournez?)(?: nothing but| just| exactly)?"
-        r"|(?:$answer|format)(?: format| de sortie)?(?: ?:|(?: $must)?(?: always| only| just| toujours)? (?:be|is|être|contain|consist of)))"
+        r"\b(?:(?:output|return|produce|emit|use|respond|reply|renvoie|renvoyez|retournez?)"
+        r"(?: nothing but| just| exactly)?"
+        r"|(?:$answer|format)(?: format| de sortie)?(?: ?:|(?: $must)?"
+        r"(?: always| only| just| toujours)? (?:be|is|être|contain|consist of)))"
         rf" {_A_JSON}",
         "Your reply must be a single valid JSON object.",
         "json_valid",
     ),
     Pattern(
         "json",
-        rf"\b(?:nothing|no (?:\w+ )?(?:text|words)|(?:not|n't|never) \w+ any\w*(?: \w+){{0,2}}) (?:outside(?: of)?|but|except|other than) {_A_JSON}",
+        rf"\b(?:nothing|no (?:\w+ )?(?:text|words)|(?:not|n't|never) \w+ any\w*(?: \w+){{0,2}}) "
+        rf"(?:outside(?: of)?|but|except|other than) {_A_JSON}",
         "Do not add anything outside of the JSON object.",
         "json_valid",
         cue="outside|but|except|other than",
     ),
     Pattern(
         "json",
-        r"(?:^(?!json\Z)|[,:] )(?:(?:in|only|valid|strict|raw|en) ){0,3}json(?: format| output| valide| strict)?"
-        r"(?:(?: only| uniquement| seulement|,? please| is required)\b|(?<!, json)(?<!: json)(?:[.!]|\Z))",
+        r"(?:^(?!json\Z)|[,:] )(?:(?:in|only|valid|strict|raw|en) ){0,3}json(?: format| output"
+        r"| valide| strict)?"
+        r"(?:(?: only| uniquement| seulement|,? please| is required)\b|(?<!, json)(?<!: json)"
+        r"(?:[.!]|\Z))",
         "JSON only.",
         "json_valid",
     ),
@@ -113,8 +136,10 @@ NOT_JSON = [
 ]
 KEYS = Pattern(
     "keys",
-    r"\b(?:with|has|having|contain(?:s|ing)?|avec|contenant) (?:(?:exactly|only|the|these|following|two|three|four|five|les) )*"
-    r"(?:keys?|fields?|clés?|champs?)(?: suivante?s)?(?: ?:)? (?P<keys>\w+(?:$or\w+){0,50})(?=[.;]|\Z)",
+    r"\b(?:with|has|having|contain(?:s|ing)?|avec|contenant) "
+    r"(?:(?:exactly|only|the|these|following|two|three|four|five|les) )*"
+    r"(?:keys?|fields?|clés?|champs?)(?: suivante?s)?(?: ?:)? (?P<keys>\w+(?:$or\w+){0,50})"
+    r"(?=[.;]|\Z)",
     'Reply with a JSON object with the keys "label" and "score".',
     "json_valid | json_keys label, score",
     cue="key|field|clé|champ",
@@ -126,16 +151,20 @@ _VERBS = {"tuto": "tu", "vouv": "vous", "duz": "du", "siez": "sie", "tute": "tú
 ADDRESS = [
     Pattern(
         "address",
-        r"\b(?P<form>tuto[iy]|vouvo[iy]|duz|siez|tutea)(?:e|es|ez|er|ement|ant|en|r)?\b(?P<never>(?: $word)? (?:pas|jamais|$banned)\b)?",
+        r"\b(?P<form>tuto[iy]|vouvo[iy]|duz|siez|tutea)"
+        r"(?:e|es|ez|er|ement|ant|en|r)?\b(?P<never>(?: $word)? (?:pas|jamais|$banned)\b)?",
         "Tutoiement.",
         "informal_address fr",
         cue="tuto|vouvo|duz|siez|tutea",
     ),
     Pattern(
         "address",
-        r"\b(?:address\w*(?: $word){1,3}? (?:as|with|using)|us(?:e|ing)|utilise[rz]?|emploie|employez|dis|dites)(?P<never> pas| jamais)?"
-        r"(?: (?:the|le|always|toujours|only|formal|informal|polite|familiar|french|german|spanish|pronoun|form)){0,5} \(?"
-        rf"{_PRONOUN}(?=\)|$everywhere| (?:form|pronoun|when|with|to|instead|rather|in|avec|pour|plutôt|aux?|à)\b)",
+        r"\b(?:address\w*(?: $word){1,3}? (?:as|with|using)|us(?:e|ing)|utilise[rz]?|emploie"
+        r"|employez|dis|dites)(?P<never> pas| jamais)?"
+        r"(?: (?:the|le|always|toujours|only|formal|informal|polite|familiar|french|german|spanish"
+        r"|pronoun|form)){0,5} \(?"
+        rf"{_PRONOUN}(?=\)|$everywhere| (?:form|pronoun|when|with|to|instead|rather|in|avec|pour"
+        r"|plutôt|aux?|à)\b)",
         'Address the customer as "Sie".',
         "formal_address de",
         cue=r"\b(?:tu|vous|du|sie|tú|usted)\b",

@@ -28,21 +28,33 @@ _NAMED = (
 _SHARED_UNIT = rf"(?=,? (?:and|but|et|mais) (?:\w+ ){{1,4}}#++ {_UNIT})"
 _RANGE = r"(?P<low>#++)(?: \w+(?= (?:and|to)))?(?: ?[-–—~] ?| (?:to|and|or|à|et|ou) )"
 _AT_MOST = (
-    r"(?:\b(?:max(?:imum|imal|imale|i)?\b\.?(?: \w+){0,2}?(?: of| de| is| est de)?|at (?:the )?most|up to"
+    r"(?:\b(?:max(?:imum|imal|imale|i)?\b\.?(?: \w+){0,2}?(?: of| de| is| est de)?|at "
+    r"(?:the )?most|up to"
     r"|under|below|within|(?:limit\w*|capp?(?:ed)?|restrict\w*|plafon\w+)(?: [\w']+){0,4}? "
-    r"(?:to|at|of|is|à|de)|(?:limite?|cap|plafond)(?= ?:)|keep(?: \w+){1,3} to|stick to|only|au plus"
+    r"(?:to|at|of|is|à|de)|(?:limite?|cap|plafond)(?= ?:)|keep(?: \w+){1,3} to|stick to|only"
+    r"|au plus"
     r"|jusqu'à|sous|en dessous de)|≤|<=)(?: ?:)? ?"
 )
 _AT_LEAST = (
-    r"(?:\b(?:min(?:imum|imal|imale)?\b\.?(?: \w+){0,2}?(?: of| de| is| est de)?|at ?least|au moins)|≥|>=)"
+    r"(?:\b(?:min(?:imum|imal|imale)?\b\.?(?: \w+){0,2}?"
+    r"(?: of| de| is| est de)?|at ?least|au moins)|≥|>=)"
     r"(?: ?:)? ?"
 )
 _LESS = r"(?:\b(?:(?:less|fewer|shorter|lower|smaller) th[ae]n|moins de|inférieure?s? à)|<) ?"
 _MORE = r"(?:\b(?:(?:more|longer|greater|higher|larger) th[ae]n|plus de|supérieure?s? à)|>) ?"
-_OVER = r"\b(?:over|above|beyond|past|exceed(?:s|ing)?|(?:dépass|excéd)\w+(?: pas| jamais)?|au-delà de) "
+_OVER = (
+    r"\b(?:over|above|beyond|past|exceed(?:s|ing)?|(?:dépass|excéd)\w+(?: pas| jamais)?"
+    r"|au-delà de) "
+)
 
 PATTERNS = [
-    Pattern("range", _RANGE + _COUNT, "Use 50 to 80 words.", "min_words 50 | max_words 80"),
+    Pattern(
+        "range",
+        _RANGE + _COUNT,
+        "Use 50 to 80 words.",
+        "min_words 50 | max_words 80",
+        cue="#[^#]{1,16}#",
+    ),
     Pattern(
         "range",
         rf"{_NAMED}{_RANGE}(?P<n>#++)",
@@ -79,10 +91,28 @@ PATTERNS = [
         cue="#,? (?:and|but|et|mais) ",
     ),
     Pattern("max", _AT_MOST + _SIZE, "Keep your answers under 200 words.", "max_words 200"),
-    Pattern("min", _AT_LEAST + _COUNT, "Écris au moins trente mots.", "min_words 30"),
-    Pattern("less", _LESS + _SIZE, "Use less than 5 sentences.", "max_sentences 4"),
+    Pattern(
+        "min",
+        _AT_LEAST + _COUNT,
+        "Écris au moins trente mots.",
+        "min_words 30",
+        cue="min|least|moins|[≥>]",
+    ),
+    Pattern(
+        "less",
+        _LESS + _SIZE,
+        "Use less than 5 sentences.",
+        "max_sentences 4",
+        cue="th[ae]n|moins|inf|<",
+    ),
     Pattern("more", _MORE + _SIZE, "No more than 20€.", "max_amount 20 €"),
-    Pattern("over", _OVER + _SIZE, "Ne dépasse jamais 4 lignes.", "max_lines 4"),
+    Pattern(
+        "over",
+        _OVER + _SIZE,
+        "Ne dépasse jamais 4 lignes.",
+        "max_lines 4",
+        cue="over|above|beyond|pas|exc|delà",
+    ),
     Pattern(
         "max",
         rf"{_SIZE}(?: long| in total)?,? \(?(?:max(?:imum|i)?|at (?:the )?most|tops|limit|only"
@@ -97,6 +127,7 @@ PATTERNS = [
         r"|or (?:more|longer|above|over)|au (?:moins|minimum)|ou plus)\b",
         "Your essay must be 400 words or more.",
         "min_words 400",
+        cue="min|least|moins| or |plus",
     ),
     Pattern(
         "exactly",
@@ -124,7 +155,8 @@ PATTERNS = [
     ),
     Pattern(
         "max",
-        rf"\b(?:limit|restrict|cap|limitez?) (?:the|le) (?:number of|nombre de) {_UNIT}(?: \w+){{0,3}} (?:to|at|à) {_N}",
+        rf"\b(?:limit|restrict|cap|limitez?) (?:the|le) (?:number of|nombre de) {_UNIT}"
+        rf"(?: \w+){{0,3}} (?:to|at|à) {_N}",
         "Limit the number of words to 70.",
         "max_words 70",
         cue="number|nombre",
@@ -158,12 +190,18 @@ _BOUNDS: dict[str, list[_Bound]] = {
 _NEGATED_BOUNDS = {"less": _BOUNDS["min"], "more": _BOUNDS["max"], "over": _BOUNDS["max"]}
 _LARGEST = 1_000_000
 _MONEY_CUE = r"[$€£¥₹]|euro|dollar|pound|franc|yen|eur\b|usd|gbp|chf|cad\b"
-CUE = rf"word|sentence|line|mot|phrase|ligne|{_MONEY_CUE}"
+_CAP_CUE = (
+    "max|most|up to|under|below|within|limit|cap|th[ae]n|over|above|exc[eé]|pass|plus|moins|plafon"
+    "|sous|jusqu|or less|[≤<]"
+)
+_UNIT_CUE = r"(?:word|sentence|line|mot|phrase|ligne)s?\b"
+CUE = rf"{_UNIT_CUE}|{_MONEY_CUE}"
 
 
 def read(statement: Statement) -> Iterator[dict[str, Any]]:
     text = statement.text
-    amounts = {a.start: a for a in find_amounts(text)} if compiled(_MONEY_CUE).search(text) else {}
+    capped = compiled(_MONEY_CUE).search(text) and compiled(_CAP_CUE).search(text)
+    amounts = {amount.start: amount for amount in find_amounts(text)} if capped else {}
     masked = _masked(text, amounts.values())
     if "#" not in masked and not amounts:
         return
@@ -183,7 +221,8 @@ def read(statement: Statement) -> Iterator[dict[str, Any]]:
                 written = text[slice(*match.span(group))]
                 size = (1 if written == "a" else number(written)) + step
                 name = f"{bound}_{_UNITS[match['unit']]}"
-                no_rule = bound == "min" and (size <= 1 or name == "min_lines")
+                trivial = bound == "min" and size <= 1 and kind != "exactly"
+                no_rule = trivial or name == "min_lines"
                 if not no_rule and 0 < size <= _LARGEST and size == int(size):
                     yield {"type": name, "value": int(size)}
 

@@ -4,8 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import islice
 
 from ablatio.method.rule_reader.vocabulary import VOCABULARY
+
+MOST_MATCHES = 8
+"""For one pattern in one sentence. Judging a match costs far more than finding it."""
 
 
 @dataclass(frozen=True)
@@ -20,12 +24,15 @@ class Pattern:
     """A short expression that every match holds. Until it is seen, `regex` isn't compiled."""
 
     def matches(self, text: str) -> Iterable[re.Match[str]]:
-        if self.cue and not compiled(self.cue).search(text):
+        if not self._cued(text):
             return ()
-        return compiled(self.regex).finditer(text)
+        return islice(compiled(self.regex).finditer(text), MOST_MATCHES)
 
     def search(self, text: str) -> re.Match[str] | None:
-        return next(iter(self.matches(text)), None)
+        return compiled(self.regex).search(text) if self._cued(text) else None
+
+    def _cued(self, text: str) -> bool:
+        return not self.cue or compiled(self.cue).search(text) is not None
 
 
 def veto(regex: str, example: str, cue: str = "") -> Pattern:

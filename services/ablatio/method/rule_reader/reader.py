@@ -21,6 +21,8 @@ def propose_rules(prompt: str) -> list[Rule]:
     found: dict[str, dict[str, Any]] = {}
     already_read = set()
     for statement in statements(prompt, compiled("|".join(reader.CUE for reader in READERS))):
+        if len(found) >= MOST_PROPOSED:
+            break
         if statement in already_read:
             continue
         already_read.add(statement)

@@ -7,23 +7,31 @@ from ablatio.method.rule_reader.patterns import after, any_found, before, compil
 # "When you answer" and "if possible" are no conditions.
 _ALWAYS = (
     r"(?! (?:possible|you can\b|(?:you(?:'re| are)? |tu |vous )?(?:answer|respond|repl|writ|done"
-    r"|finish|répond)\w*(?: to)?(?: $whole| (?:the )?(?:users?|customers?|questions?))?(?:[,.:]|\Z)))"
+    r"|finish|répond)\w*(?: to)?(?: $whole| (?:the )?(?:users?|customers?|questions?))?"
+    r"(?:[,.:]|\Z)))"
 )
 _IF = (
     r"(?:if|when|whenever|unless|except|in case|in the event|as long as|provided that|otherwise"
     rf"|si|s'ils?|quand|lorsqu\w*|sauf|sinon|en cas d\w*|à moins|dès qu\w*)\b{_ALWAYS}"
 )
+_IF_CUE = (
+    r"\b(?:if|when|unless|except|case|event|long|provided|other|si|s'|quand|lors|sauf|cas|moins"
+    r"|dès)"
+)
 
 OPENINGS = [
     veto(
-        rf"(?:^|[,:(] ?|\b(?:and|but|only|et|mais) ){_IF}|\b(?:si|lorsque|quand) (?:le|la|les|on|l')",
+        rf"(?:^|[,:(] ?|\b(?:and|but|only|et|mais) ){_IF}|\b(?:si|lorsque|quand) "
+        r"(?:le|la|les|on|l')",
         "If the user is in a hurry, answer in under 20 words.",
+        cue=_IF_CUE,
     ),
     veto(
         r"^(?:for|on|in|during|with|after|once|pour|sur|en|dans|après) "
         r"(?!(?:all|every|each|any|your|this|the following|general|addition|short|total|fact"
         r"|toutes?|tous|chaque|ta|tes|vos|votre|général|plus)\b|$whole,|\w+ (?:than|most|least|\d))"
-        r"(?:$word ){0,4}(?:questions?|requests?|quer(?:y|ies)|cases?|topics?|users?|customers?|mode"
+        r"(?:$word ){0,4}(?:questions?|requests?|quer(?:y|ies)|cases?|topics?|users?|customers?"
+        r"|mode"
         r"|channels?|issues?|complaints?|tasks?|sms|voice|mobile|slack|chat|e-?mails?|greetings?"
         r"|$answer|demandes?|cas|clients?|sujets?)\b",
         "For billing questions, keep answers under 50 words.",
@@ -59,7 +67,7 @@ OPENINGS = [
 """Searched in the words ahead of a match, and in the line that introduces a list."""
 
 CLOSINGS = [
-    veto(rf"\b{_IF}", "Do not use emoji unless the user does."),
+    veto(rf"\b{_IF}", "Use at most 30 words unless asked for more.", cue=_IF_CUE),
     veto(
         r"^,? (?:only )?(?:for|on|pour) (?!all|every|any|each|toutes|tous)(?:the |les )?"
         r"(?:$word ){1,2}(?:questions|requests|queries|cases|topics|users|customers|issues)\b"

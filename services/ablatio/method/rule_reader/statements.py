@@ -28,7 +28,8 @@ _NEGATIVE_LEAD = (
 )
 _REQUEST = (
     r"\b(?:write|compose|draft|create|generate|rédigez?|écris)(?: me| us)? (?:an?|une?)"
-    r"((?: (?!(?:about|for|of|on|to|in|with\w*|that|and|but|the|using|words?|sur|de|pour)\b)[\w-]{1,30}){1,5})"
+    r"((?: (?!(?:about|for|of|on|to|in|with\w*|that|and|but|the|using|words?|sur|de"
+    r"|pour)\b)[\w-]{1,30}){1,5})"
 )
 _NEGATIVE = r"(?:do |ne \S+ |n'\S+ )?$not\b"
 _WORDING_LEAD = (

@@ -13,20 +13,27 @@ _VERB_FOLLOWS = veto(
 BEHIND = [
     _VERB_FOLLOWS,
     veto(
-        r"^(?: long| max\w*| or (?:less|fewer))?,? ?\(?(?:(?:each|apiece|chacune?)\b(?! (?:time|$answer))"
+        r"^(?: long| max\w*| or (?:less|fewer))?,? ?\(?(?:(?:each|apiece|chacune?)\b(?! "
+        r"(?:time|$answer))"
         r"|(?:per|par|/|(?:for|in|on|to|pour|dans) (?:each|every|chaque)) ?+(?!$answer|r[ée]p))",
         "Use at most 16 words per bullet.",
+        cue="each|every|apiece|cha|per|par|/",
     ),
     veto(
-        r"^(?: long)?(?: (?:in|for|as|dans|pour) (?:the |a |your |any |le |la |les |l')(?:$word )?| )"
+        r"^(?: long)?(?: (?:in|for|as|dans|pour) (?:the |a |your |any |le |la |les |l')"
+        r"(?:$word )?| )"
         r"$part\b|\b(?:sections?|headings?|fields?|keys?) (?:called|named|titled|labell?ed)\b",
         "Use at most 8 words in the title.",
+        cue="[a-z]",
     ),
     veto(
-        r"^ (?:of (?:code|the|context|$word (?:from|per))|from|that (?:start|begin|end|rhyme)|starting"
-        r"|beginning|in (?:all )?(?:cap|upper|bold|italic)|with (?:all )?(?:cap|upper)|in a row|verbatim"
+        r"^ (?:of (?:code|the|context|$word (?:from|per))|from|that "
+        r"(?:start|begin|end|rhyme)|starting"
+        r"|beginning|(?:be |are )?in (?:all )?(?:cap|upper|bold|italic)|with (?:all )?"
+        r"(?:cap|upper)|in a row|verbatim"
         r"|(?:that|which) (?:is|are)|(?:written )?in all|de code|en (?:gras|majuscules))",
         "Use at least 3 words in all capital letters.",
+        cue="^ ",
     ),
 ]
 """Searched in the words behind a limit on length."""
@@ -36,38 +43,52 @@ AHEAD = [
         r"\b(?:highlight|bold|italici[sz]e|capitali[sz]e|underline|quote|cite|copy|repeat|read|skip"
         r"|(?:start|begin|open|end|close|finish|conclude)(?: \w+){0,2} with|followed by|add|append"
         r"|(?:commenc|termin)\w+ par|ajoute\w*) (?:\w+ )?\Z",
-        "Start with at most two sentences of context.",
+        "Start with at most two sentences.",
+        cue="highlight|bold|itali|capitali|underline|quote|cite|copy|repeat|read|skip|with|by|add"
+        "|append|par|ajoute",
     ),
     veto(
-        r"\b(?:include|add|append|(?:start|begin|end) with|followed by|ajoute\w*) (?:an?|une?) (?:$word ){1,3}\(?\Z",
+        r"\b(?:include|add|append|(?:start|begin|end) with|followed by|ajoute\w*) (?:an?|une?) "
+        r"(?:$word ){1,3}\(?\Z",
         "Include a summary of at most 30 words.",
+        cue=" (?:an?|une?) ",
     ),
     veto(
         r"\b(?:summari[sz]e|translate|process|accept|reject|ignore|review|analy[sz]e|shorten|split"
-        r"|truncate|flag) (?:$word ){1,4}(?<!\bin )(?<!\bto )(?<!\bwith )(?<!\busing )(?<!\bno )(?<!\binto )\Z",
+        r"|truncate|flag) "
+        r"(?:$word ){1,4}(?<!\bin )(?<!\bto )(?<!\bwith )(?<!\busing )(?<!\bno )(?<!\binto )\Z",
         "Summarize articles longer than 500 words.",
-        cue="summari|translate|process|accept|reject|ignore|review|analy|shorten|split|truncate|flag",
+        cue="summari|translate|process|accept|reject|ignore|review|analy|shorten|split|truncate"
+        "|flag",
     ),
     veto(
-        r"\b(?:then|first|next|finally|puis|ensuite|d'abord),? (?:give|add|provide|explain|summari[sz]e"
+        r"\b(?:then|first|next|finally|puis|ensuite|d'abord),? "
+        r"(?:give|add|provide|explain|summari[sz]e"
         r"|restate|describe|résume\w*|explique\w*)\b",
         "Give the code, then explain it in under 50 words.",
+        cue="then|first|next|finally|puis|ensuite|abord",
     ),
 ]
 """Searched in the words ahead of a limit on length."""
 
 _MENTION = (
     r"(?P<other>\b(?:user|customer|client)(?:'s|s')? $answer)|\b(?P<answer>$answer)\b"
-    r"|(?P<each>\b(?:each|every|per|chaque|chacune?)\b(?! (?:of your |single )?(?:$answer|time|day)))"
+    r"|(?P<each>\b(?:each|every|per|chaque|chacune?)\b(?! (?:of your |single )?"
+    r"(?:$answer|time|day)))"
     # "Have a title" and "write 3 paragraphs" name what the answer holds, not what is limited.
     r"|\b(?:ha(?:ve|s|ving)|with|includ\w+|contain\w*) an? $part(?=[^;]*(?:,| and) )"
     r"|(?<!# )(?<!#-)\b(?P<part>$part)\b(?![ -](?:count|limit))|\b(?P<piece>$piece)\b"
 )
-_TOPIC = r"\b(?:answer|rewrite|rephrase|summari[sz]e|translate|explain|réponds à) (?:(?:the|this|following|user's|la|les) ){1,3}$part|\ba few sentences|<<[^<>]*>>|\b(?:about|regarding|on|sur|called|titled|named)\b(?:(?! and | that | which | with )[^,.:(])*"
+_TOPIC = (
+    r"\b(?:answer|rewrite|rephrase|summari[sz]e|translate|explain|réponds à) "
+    r"(?:(?:the|this|following|user's|la|les) ){1,3}$part|\ba few sentences|<<[^<>]*>>|\b(?:about"
+    r"|regarding|on|sur|called|titled|named)\b(?:(?! and | that | which | with )[^,.:(])*"
+)
 _SUBJECT = (
     r"\b(?:keep|limit|restrict|cap|(?:limit|gard)e[sz]?) (?P<object>(?:$word ){1,4}?)"
     r"(?:to|at|à|short|brief|concise|under|below|within|less|fewer|sous|\Z)\b"
-    r"|(?:^|, |\b(?:sure|ensure|that) )(?P<subject>(?:$word ){1,5}?)(?:ne )?(?:$must|is|are|can|cannot|may)\b"
+    r"|(?:^|, |\b(?:sure|ensure|that) )(?P<subject>(?:$word ){1,5}?)(?:ne )?"
+    r"(?:$must|is|are|can|cannot|may)\b"
     r"|^(?P<label>(?:$word ?){1,3})[:(] ?"
 )
 _GENERIC = (
@@ -116,7 +137,10 @@ def _mentions(ahead: str) -> list[str]:
 def _about_a_part(previous: str, ahead: str) -> bool:
     """As in "Add a title. Keep it under 10 words."."""
     refers_back = not ahead or re.search(r"\b(?:it|they|them|this|il|elle)\b", ahead)
-    introduces = r"\b(?:add|include|suggest|(?:start|begin|end) with|write|give|ajoute\w*) (?:an?|une?) (?:$word )?$part\b"
+    introduces = (
+        r"\b(?:add|include|suggest|(?:start|begin|end) with|write|give|ajoute\w*) (?:an?|une?) "
+        r"(?:$word )?$part\b"
+    )
     return bool(refers_back and compiled(introduces).search(previous))
 
 

@@ -15,21 +15,31 @@ _NOUN = (
 )
 _NOUN_CUE = "word|term|phrase|sentence|expression|string|text|name|mot|formule|mention"
 _THESE = (
-    r"(?:(?:the|these|this|those|following|any|all|both|either|each|of|exact|specific|two|three|four"
+    r"(?:(?:the|these|this|those|following|any|all|both|either|each|of|exact|specific|two|three"
+    r"|four"
     r"|five|such|a|filler|negative|vague|le|la|les|ces|ce|cette|des|de|du|aucun) |l'){0,5}"
 )
 _LINK = (
     r"(?: (?:suivante?s?|exacte?s?|below|listed below))?(?: (?:in|from|dans) $whole)?"
     r"(?: anywhere| at all)?(?P<like>,? (?:like|such as|including|comme|tels que))?"
 )
-_QUOTED = r"[(\[]?$quote(?:(?:$or| )(?:(?:the|le) (?:key)?(?:word|mot|phrase|term)s? )?$quote){0,199}[)\]]?"
+_QUOTED = (
+    r"[(\[]?$quote(?:(?:$or| )(?:(?:the|le) (?:key)?"
+    r"(?:word|mot|phrase|term)s? )?$quote){0,199}[)\]]?"
+)
 # Without quotes, a word of grammar shows that the sentence goes on: "the words of the customer".
 _GRAMMAR = (
-    r"(?:cannot|can|shouldn't|appears?|needs?|has|have|the|a|an|of|that|which|who|you|your|in|from|to|with|for|as|at|and|or|is|are|i|it|they|like|such"
-    r"|count|limit|do|don't|make|use|include|keep|should|must|be|not|no|etc|below|above|provided|given|when|if"
-    r"|mentioned|listed|used|only|correctly|naturally|de|du|des|que|qui|dans|en|le|la|les|et|ou|ni)\b"
+    r"(?:cannot|can|shouldn't|appears?|needs?|has|have|the|a|an|of|that|which|who|you|your|in|from"
+    r"|to|with|for|as|at|and|or|is|are|i|it|they|like|such"
+    r"|count|limit|do|don't|make|use|include|keep|should|must|be|not|no|etc|below|above|provided"
+    r"|given|when|if"
+    r"|mentioned|listed|used|only|correctly|naturally|de|du|des|que|qui|dans|en|le|la|les|et|ou"
+    r"|ni)\b"
 )
-_BARE = rf"(?!{_GRAMMAR})$word(?:$or(?!{_GRAMMAR})$word(?= ?[,.;:!?)/]|\Z| {_GRAMMAR}| anywhere| nor)){{0,199}}"
+_BARE = (
+    rf"(?!{_GRAMMAR})$word(?:$or(?!{_GRAMMAR})$word(?= ?[,.;:!?)/]|\Z| {_GRAMMAR}| anywhere"
+    rf"| nor)){{0,199}}"
+)
 _LISTED = r"[^.;:!?()]{1,2000}"
 _TERMS = rf"(?:(?: ?[:,-])? ?(?P<quoted>{_QUOTED})| ?: (?P<listed>{_LISTED})| (?P<bare>{_BARE}))"
 _NAMED = rf"(?:(?P<quoted>{_QUOTED})|(?P<bare>{_BARE}))"
@@ -45,10 +55,11 @@ PATTERNS = [
     Pattern(
         "forbidden",
         rf"\b{_NOUN}(?: suivants)? (?:(?:are|sont) (?:strictly )?)?(?:$banned|to avoid|(?:that )?"
-        rf"(?:you )?(?:must|should|can|may) ?(?:not|never) (?:use|appear|be (?:used|included|mentioned)))(?: (?:in|dans) $whole)?(?: are)?(?= ?:| $quote){_TERMS}",
+        r"(?:you )?(?:must|should|can|may) ?(?:not|never) (?:use|appear|be "
+        rf"(?:used|included|mentioned)))(?: (?:in|dans) $whole)?(?: are)?(?= ?:| $quote){_TERMS}",
         "Mots interdits : « hélas », « désolé »",
         "forbidden_term hélas (word) | forbidden_term désolé (word)",
-        cue="forbidden|banned|prohibited|allowed|avoid|not |never|interdit|proscri|banni|éviter",
+        cue=rf"\b(?:key ?word|word|term|phrase|expression|mot)[^:{QUOTE}]{{8,80}}[:{QUOTE}]",
     ),
     Pattern(
         "required",
@@ -57,33 +68,38 @@ PATTERNS = [
         rf"(?: in $whole)?(?= ?:){_TERMS}",
         "Required keywords: refund, receipt",
         "required_term refund | required_term receipt",
-        cue="required|mandatory|to include|obligatoire|appear|be (?:included|used|present)",
+        cue="(?:required|mandatory|to include|obligatoire|appear|be "
+        "(?:included|used|present))[^:]{0,40}:",
     ),
     Pattern(
         "appears",
         rf"(?:\b{_NOUN}:? |(?=$quote)){_NAMED},? (?:ne |n')?"
         r"(?P<how>(?:$must|can|cannot|may|do|does|is|are|est|sont|appears?)(?:n?'t)?"
         r"(?: (?:not|never|always|all|both|each|also|strictly|be|pas|jamais|être|toujours)){0,3}"
-        r"(?: (?:appear|occur|show up|used|included|mentioned|present|in $whole|avoided|allowed|$banned"
+        r"(?: (?:appear|occur|show up|used|included|mentioned|present|in $whole|avoided|allowed"
+        r"|$banned"
         r"|apparaître|figurer|utilisée?s?)\b|(?<=appear)|(?<=appears)))",
         'The word "cheap" must not appear.',
         "forbidden_term cheap (word)",
-        cue="appear|occur|show up|used|included|mentioned|present|be in|avoided|allowed|permitted|forbidden"
+        cue="appear|occur|show up|used|included|mentioned|present|be in|avoided|allowed|permitted"
+        "|forbidden"
         "|banned|prohibited|limits|apparaître|figurer|utilisé|interdit|proscri|banni",
     ),
     Pattern(
         "used",
-        rf"\b(?P<verb>$use|includes|contains|mentions|uses|has|see|integrate|weave in|with|avoid(?:ing)?|exclud(?:e|ing)|omit|ban|without|no|not|nor|or"
+        r"\b(?P<verb>$use|includes|contains|mentions|uses|has|see|integrate|weave in|with"
+        r"|avoid(?:ing)?|exclud(?:e|ing)|omit|ban|without|no|not|nor|or"
         r"|(?:away from|clear of|free of|leave out)|sans|avec|[ée]vite[rz]?|banni[sr]\w*)"
         rf"(?P<never> (?:jamais|pas|toujours|always))? {_THESE}{_NOUN}{_LINK}{_TERMS}",
         "Include the keywords river and bridge.",
         "required_term river | required_term bridge",
-        cue=_NOUN_CUE,
+        cue=rf"\b(?:(?:key)?word|term|phrase|expression|mot)|(?:{_NOUN_CUE}).{{0,50}}{QUOTE}",
     ),
     Pattern(
         "used",
         r"\b(?P<verb>$use|includes|contains|mentions|avoid|exclude|without|[ée]vite[rz]?)"
-        rf"(?P<never> (?:jamais|pas|toujours))?(?: (?:either|both|any of))?:? (?P<quoted>{_QUOTED})",
+        r"(?P<never> (?:jamais|pas|toujours))?(?: (?:either|both|any of))?:? "
+        rf"(?P<quoted>{_QUOTED})",
         'Never say "unfortunately".',
         "forbidden_term unfortunately (word)",
         cue=QUOTE,
@@ -92,7 +108,10 @@ PATTERNS = [
 CUE = rf"{_NOUN_CUE}|{QUOTE}"
 
 _AGAINST = r"\b(?:$not|$banned|avoided|exclud\w+|omit|ban|banni\w+|away|clear|free|leave)\b"
-_AT_LEAST = r"(?: for)? (?:at least|multiple|several|a few|au moins|more than|\w+ or more|once|twice|\w+ times|somewhere|quelque part|verbatim|exactly)\b"
+_AT_LEAST = (
+    r"(?: for)? (?:at least|multiple|several|a few|au moins|more than|\w+ or more|once|twice"
+    r"|\w+ times|somewhere|quelque part|verbatim|exactly)\b"
+)
 _HOW_OFTEN = (
     r"(?:(?! and )[^.;,]){0,40}?\b(?:times|once|twice|fois|too|sparingly|excessively|repeatedly)\b"
 )
@@ -132,7 +151,8 @@ def _required(match: re.Match[str]) -> bool:
     groups, ahead, rest = match.groupdict(), before(match), after(match)
     a_choice = groups.get("like") or re.search(r"\b(?:or|ou|either|any)\b|/", match[0])
     elsewhere = re.search(
-        r"\b(?:start|begin|end|finish|close|conclud|replace|commenc|termin|sign)\w*(?: \w+){0,4} \Z",
+        r"\b(?:start|begin|end|finish|close|conclud|replace|commenc|termin"
+        r"|sign)\w*(?: \w+){0,4} \Z",
         ahead,
     )
     if a_choice or (elsewhere and groups.get("verb") in ("with", "avec", "saying")):

@@ -22,7 +22,8 @@ VOCABULARY = {
     "answer": r"answers?|responses?|repl(?:y|ies)|outputs?|messages?|turns?|réponses?|sorties?",
     # What a prompt may ask for as the whole answer.
     "piece": r"(?:essay|poem|article|post|blog|e-?mail|letter|report|review|song|rap|joke|riddle"
-    r"|tweet|text|summar|stor|description|explanation|speech|script|resume|proposal|ad|advertisement"
+    r"|tweet|text|summar|stor|description|explanation|speech|script|resume|proposal|ad"
+    r"|advertisement"
     r"|critique|dialog|dialogue|conversation|rewrite|piece|pitch|plan|outline|template|haiku"
     r"|rant|biograph|bio|memo|announcement|analysis|overview|guide|tutorial|sonnet|advice"
     r"|limerick|lyric|translation|result|length|count|total|thing|everything|writing|content"
@@ -30,14 +31,17 @@ VOCABULARY = {
     "part": r"(?:bullet|point|item|title|subtitle|heading|header|headline|subject|caption|section"
     r"|paragraph|sentence|line|step|field|value|key|label|tag|name|quote|quotation|question|option"
     r"|intro|introduction|conclusion|greeting|opening|closing|signature|postscript|stanza|verse"
-    r"|slide|cell|column|row|comment|docstring|snippet|excerpt|citation|tagline|slogan|hook|preamble"
+    r"|slide|cell|column|row|comment|docstring|snippet|excerpt|citation|tagline|slogan|hook"
+    r"|preamble"
     r"|reasoning|rationale|justification|disclaimer|footer|table|code|example|tl;dr"
     r"|puce|titre|objet|paragraphe|phrase|ligne|étape|champ|élément|accroche|légende|tableau)s?",
     "whole": r"(?:(?:your|the|each|every|all|any|of|entire|whole|full|final|single"
-    r"|this|that|ton|le|ta|tes|votre|vos|la|les|chaque|toute|toutes|tous) ){0,4}(?:$answer|$piece|it)\b",
+    r"|this|that|ton|le|ta|tes|votre|vos|la|les|chaque|toute|toutes|tous) ){0,4}"
+    r"(?:$answer|$piece|it)\b",
     "write": r"write|rewrite|answer|respond|reply|keep|use|using|give|provide|make|limit|stay|be"
     r"|explain|describe|summari[sz]e|create|compose|draft|generate|produce|output|return|tell|say"
-    r"|expand|elaborate|how|what|why|aim|stick|restrict|exceed|go|contain|include|have|need|want|like|speak"
+    r"|expand|elaborate|how|what|why|aim|stick|restrict|exceed|go|contain|include|have|need|want"
+    r"|like|speak"
     r"|(?:répond|écri|décri|fai|di)(?:s|re|tes|ez|vez)"
     r"|(?:rédig|limit|utilis|résum|expliqu|donn|rest|gard|dépass|parl)(?:e|es|ez|er)|sois|soyez",
     "use": r"us(?:e|ing)|includ(?:e|ing)|contain(?:ing)?|mention(?:ing)?|say(?:ing)?|writ(?:e|ing)"
@@ -47,7 +51,8 @@ VOCABULARY = {
     "or": r",? (?:and/or|or|nor|and|&|ou|ni|et) |, ?| ?/ ?",
     # What may follow a prohibition without narrowing it.
     "everywhere": r"\Z| ?[.,;:!?()—–]| - | (?:and|or|nor|but|et|ou|ni|mais|at all|anywhere|ever"
-    r"|whatsoever|either|please|allowed|permitted|though|throughout|because|since|as (?:they|it|the)"
+    r"|whatsoever|either|please|allowed|permitted|though|throughout|because|since|as "
+    r"(?:they|it|the)"
     r"|of any|in any (?:form|way|part|case)|under any|at any|in there|in (?:them|this|that)"
     r"|when (?:you )?(?:answer|respond|repl|writ)\w*|while|in doing|to do so|du tout|car"
     r"|(?:in|from|within|into|to|for|dans|de) (?:$whole|your (?!$part|first|last|own)\w+))\b",

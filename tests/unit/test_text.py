@@ -1,0 +1,66 @@
+import pytest
+
+from ablatio.method.amounts import amounts_in
+from ablatio.method.text import count_words, sentences
+
+
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("", 0),
+        ("well-known - l'été\u00a0x\n", 4),
+        ("三十天内可以退货", 8),
+        ("你好，世界。", 4),
+        ("コーヒーを2杯 please", 8),
+        ("안녕 하세요", 2),
+    ],
+)
+def test_words(text, count):
+    assert count_words(text) == count
+
+
+@pytest.mark.parametrize(
+    "marked",
+    [
+        "Dr. Smith paid 3.50 at 5 p.m. on Monday.| It was late!| Why?",
+        "See e.g. Paris, Rome, etc. and more.| Bring pens, etc.| Then go.",
+        "J. K. Rowling met the U.S. Army.| Take plan B.| It works.",
+        "M. Dupont a dit : « Bonjour. »| Ça va ?| Oui…",
+        '"Why?" he asked.| Well... maybe.| Visit example.com today.',
+        "你好。|可以退货吗？|「可以！」|好",
+        "# Steps|\n1. Open it.|\n2. Close it|\n- Done",
+        "A line that is\nwrapped.|\n\nno capitals here.| still counted.",
+        "It took 20 ms.| **Good.**| The answer is no.| Sorry. ",
+    ],
+)
+def test_sentences(marked):
+    assert sentences(marked.replace("|", "")) == [part.strip() for part in marked.split("|")]
+
+
+def test_marks_alone_are_no_sentence():
+    assert sentences("...\n\n---\n🙂") == []
+
+
+@pytest.mark.parametrize(
+    ("text", "currency", "amounts"),
+    [
+        ("20€, €20, 20 EUR, EUR 20 and 20 Euros", "€", [20] * 5),
+        ("1,299.50 euros, 1 299,50 €, 1.299,50€, 1\u202f299,50\u00a0€", "EUR", [1299.5] * 4),
+        ("1,299 € or 1.299 € or 0,250 €", "euro", [1299, 1299, 0.25]),
+        ("CHF 1'299.50 and ₹1,00,000", "chf", [1299.5]),
+        ("₹1,00,000", "INR", [100_000]),
+        ("20€50, **30** €, 40,- €", "€", [20.5, 30, 40]),
+        ("2k€, €1.5 million, 3 millions d'euros", "€", [2000, 1.5e6, 3e6]),
+        ("twenty-five euros, quatre-vingt-dix euros", "€", [25, 90]),
+        ("€20-30, 40-50 €", "€", [20, 30, 50]),
+        ("Option 2 €30. In 2024 100 € was a lot.", "€", [30, 100]),
+        ("It is 20€. 500 people paid.", "€", [20]),
+        ("20€ 30$", "$", [30]),
+        ("$3.499, $.99, CA$70, $80 CAD", "USD", [3.499, 0.99]),
+        ("Euro 2024 drew 500 Europeans, un chauffeur 20 ans", "EUR", []),
+        ("50 credits", "Credits", [50]),
+        ("价格是300元", "CNY", [300]),
+    ],
+)
+def test_amounts(text, currency, amounts):
+    assert amounts_in(text, currency) == amounts
