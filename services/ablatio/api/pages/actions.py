@@ -1,0 +1,77 @@
+"""What the owner of an analysis, or an admin, can do to it."""
+
+from typing import Annotated
+
+import structlog
+from fastapi import Depends, Request, Response
+
+from ablatio import analyses
+from ablatio.api.bodies import Body, parse_body
+from ablatio.api.pages.reading import progress_page
+from ablatio.api.pages.routing import Viewer, for_form, go_to, page, page_router
+from ablatio.documents import Rescoring, Resumption
+from ablatio.errors import BadInput
+from ablatio.method.validation import parse
+from ablatio.web import drafts
+
+log = structlog.get_logger()
+router = page_router()
+_ONE = "/analyses/{id}"
+
+
+async def _typed_limits(request: Request) -> dict[str, str]:
+    """Unlike FastAPI's form fields, this tells an emptied field from one that wasn't sent."""
+    async with request.form() as form:
+        return {name: str(form[name]).strip() for name in Resumption.model_fields if name in form}
+
+
+@router.post(f"{_ONE}/cancel")
+def cancel(id: str, key: Viewer) -> Response:
+    status = analyses.cancel(id, key)
+    log.info("cancelled", analysis_id=status.id, by=key.name)
+    return go_to(f"/analyses/{status.id}")
+
+
+@router.post(f"{_ONE}/resume")
+def resume(
+    id: str, key: Viewer, typed: Annotated[dict[str, str], Depends(_typed_limits)]
+) -> Response:
+    try:
+        limits = parse(Resumption, {name: text or None for name, text in typed.items()})
+        status = analyses.resume(id, key, limits)
+    except BadInput as error:
+        problems = {problem.field: problem.message for problem in error.problems}
+        return progress_page(analyses.status(id), key, typed, problems)
+    log.info("resumed", analysis_id=status.id, by=key.name)
+    return go_to(f"/analyses/{status.id}")
+
+
+@router.get(f"{_ONE}/rescore")
+def rescore_form(id: str, key: Viewer) -> Response:
+    experiment = analyses.experiment(id)
+    draft = {
+        "rules": [drafts.rule_entry(rule, proposed=False) for rule in experiment.rules],
+        "settings": {"semantic": experiment.spec.semantic},
+    }
+    setup = {"draft": draft, "rule_types": drafts.rule_types()}
+    return page("rescore.html", key=key, status=analyses.status(id), setup=setup)
+
+
+@router.post(f"{_ONE}/rescore")
+@for_form
+def rescore(id: str, key: Viewer, body: Body) -> object:
+    status = analyses.rescore(id, key, parse_body(Rescoring, body))
+    log.info("rescoring", analysis_id=status.id, by=key.name)
+    return {"address": f"/analyses/{status.id}"}
+
+
+@router.get(f"{_ONE}/delete")
+def delete_form(id: str, key: Viewer) -> Response:
+    return page("delete.html", key=key, status=analyses.status(id))
+
+
+@router.post(f"{_ONE}/delete")
+def delete(id: str, key: Viewer) -> Response:
+    analyses.delete(id, key)
+    log.info("deleted", analysis_id=id, by=key.name)
+    return go_to("/")

@@ -1,0 +1,94 @@
+"""The few sentences at the top of a report, for the reader who reads nothing else."""
+
+from collections import Counter
+from typing import Literal, NamedTuple
+
+from ablatio.method.experiment import Experiment
+from ablatio.method.results import Check, Pruned, Results
+from ablatio.web.factorial import clearest, describe, is_clear
+from ablatio.web.formats import amount, count
+
+
+class Answer(NamedTuple):
+    headline: str
+    detail: str
+    tone: Literal["plain", "good", "doubt", "bad"] = "plain"
+
+
+def answer(experiment: Experiment, results: Results) -> Answer:
+    spec = experiment.spec
+    models = "this model" if len(spec.models) == 1 else f"{len(spec.models)} models"
+    scope = f"This holds for {count(len(spec.scenarios), 'scenario')} on {models}."
+    if results.check:
+        return _of_check(results.check, scope)
+    if results.design == "factorial":
+        return _of_factorial(experiment, results)
+    if results.pruned:
+        return _of_pruning(results.pruned, len(experiment.segments), scope)
+    return _of_verdicts(results)
+
+
+def _of_check(check: Check, scope: str) -> Answer:
+    if check.changes:
+        found = count(len(check.changes), "change")
+        detail = f"The check found {found} beyond the model's own noise. {check.reason or ''}"
+        return Answer("The edit changed behaviour.", detail, "bad")
+    if not check.conclusive:
+        return Answer("The check is inconclusive, which is no pass.", check.reason or "", "doubt")
+    return Answer("The edit changed nothing beyond noise.", f"{check.reason or ''} {scope}", "good")
+
+
+def _of_factorial(experiment: Experiment, results: Results) -> Answer:
+    found = clearest(results.models)
+    clear = [(model, effect) for model, effect in found if is_clear(effect)]
+    if not any(effect.low is not None for _, effect in found):
+        reason = found[0][1].reason if found else "Too many calls are missing."
+        return Answer("No effect can be told from noise.", reason or "", "doubt")
+    examined = count(len(found), "effect")
+    if not clear:
+        return Answer("No effect stands out.", f"Of {examined} examined, none is clear of 0.")
+    model, effect = clear[0]
+    where = f" on {model}" if len(results.models) > 1 else ""
+    return Answer(
+        describe(effect, experiment),
+        f"That is the clearest effect{where}, with a 95% interval of {amount(effect.low, True)} "
+        f"to {amount(effect.high, True)}. Of {examined} examined, {len(clear):,} have an interval "
+        "clear of 0; chance alone does that to about one in twenty.",
+    )
+
+
+def _of_pruning(pruned: Pruned, segments: int, scope: str) -> Answer:
+    reason = pruned.reason or ""
+    if not pruned.removed:
+        return Answer("No segment was shown to be safe to cut.", f"{reason} {scope}")
+    if not pruned.verified:
+        return Answer("The shorter prompt is not verified.", reason, "doubt")
+    saved = 1 - pruned.tokens_after / max(pruned.tokens_before, 1)
+    return Answer(
+        f"{len(pruned.removed):,} of {count(segments, 'segment')} can go: {saved:.0%} shorter.",
+        f"The prompt drops from {pruned.tokens_before:,} to {pruned.tokens_after:,} tokens, and "
+        f"was verified as a whole on fresh calls. {reason} {scope}",
+        "good",
+    )
+
+
+def _of_verdicts(results: Results) -> Answer:
+    segments = [segment for model in results.models for segment in model.segments]
+    if not any(segment.verdict for segment in segments):
+        reason = next((segment.reason for segment in segments if segment.reason), "")
+        return Answer("No segment has a verdict.", reason, "doubt")
+    caveat = (
+        "A verdict measures how far the outputs move without a segment. "
+        "It doesn't show that the segment can go: confirm before you cut."
+    )
+    if len(results.models) > 1:
+        total = count(len(results.comparison), "segment")
+        split = sum(row.disagree for row in results.comparison)
+        opinion = f"disagree on {split:,} of {total}" if split else f"agree on all of {total}"
+        return Answer(f"The models {opinion}.", caveat)
+    listed = Counter(segment.listing for segment in segments)
+    return Answer(
+        f"{count(listed['keep'], 'segment')} to keep, {listed['watch']:,} to watch, "
+        f"{count(listed['remove'], 'candidate')} for removal.",
+        caveat,
+    )

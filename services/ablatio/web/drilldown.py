@@ -1,0 +1,202 @@
+"""The JSON documents behind a report's drill-downs and copy buttons.
+
+Each has an address. The web app fetches it from there when it is needed; the self-contained file
+holds it under the same address. So one script serves both.
+"""
+
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from ablatio.documents import CallRecord
+from ablatio.errors import NotFound
+from ablatio.method.evidence import FULL, Condition, without_name
+from ablatio.method.experiment import Experiment
+from ablatio.method.results import Change, Results, SegmentResult
+from ablatio.web.formats import duration, visible
+
+Json = dict[str, Any]
+MOST_EMBEDDED_CHARS = 20_000_000
+BASELINE = "baseline"
+
+
+@dataclass(frozen=True)
+class Drilldowns:
+    """Models are named by their position in the spec, items by theirs in the results."""
+
+    experiment: Experiment
+    results: Results
+    conditions: Mapping[str, Condition]
+
+    def panel(self, model: int, item: int) -> Json:
+        """What to compare for a segment, a factorial's condition, or a change found by a check."""
+        try:
+            if self.results.check:
+                return self._of_change(model, self.results.check.changes[item])
+            if self.results.design == "factorial":
+                return self._of_cell(model, self.results.models[model].cells[item].condition)
+            return self._of_segment(model, self.results.models[model].segments[item])
+        except IndexError:
+            raise NotFound("These results have no such part.") from None
+
+    def all_documents(self, calls: Iterable[CallRecord]) -> tuple[dict[str, object], int]:
+        """Everything by address, and the number of outputs for which there was no room.
+
+        Each condition gets an equal share of the room. Outputs behind a lead or an advice are
+        always kept.
+        """
+        models = self.experiment.spec.models
+        documents: dict[str, object] = {"scenarios": scenarios(self.experiment)}
+        for model, name in enumerate(models):
+            documents[f"prompt/{model}"] = full_prompt(self.experiment, name)
+        shown: dict[str, Json] = {}
+        cited: set[tuple[str, str]] = set()
+        for model, item in self._items():
+            documents[f"panel/{model}/{item}"] = panel = self.panel(model, item)
+            shown |= {address: {} for address in panel["sources"].values()}
+            for row in panel["rows"] + panel["support"]:
+                if row.get("leads") or "sides" in row:
+                    left, right = row.get("sides", panel["sides"])
+                    cited |= {(panel["sources"][name], row["scenario"]) for name in left + right}
+        used: Counter[str] = Counter()
+        left_out = 0
+        for call in calls:
+            address = outputs_address(models.index(call.model), call.condition)
+            if address not in shown:
+                continue
+            output = _output(call)
+            if (
+                used[address] * len(shown) < MOST_EMBEDDED_CHARS
+                or (address, call.scenario) in cited
+            ):
+                used[address] += len(output["text"]) + 40
+                shown[address].setdefault(call.scenario, []).append(output)
+            else:
+                left_out += 1
+        return documents | shown, left_out
+
+    def _items(self) -> list[tuple[int, int]]:
+        if check := self.results.check:
+            models = self.experiment.spec.models
+            return [(models.index(change.model), at) for at, change in enumerate(check.changes)]
+        return [
+            (position, item)
+            for position, model in enumerate(self.results.models)
+            for item in range(len(model.cells or model.segments))
+        ]
+
+    def _of_segment(self, model: int, segment: SegmentResult) -> Json:
+        rows: dict[str, Json] = {
+            delta.id: {
+                "scenario": delta.id,
+                "deltas": [_round(d) for d in (delta.impact, delta.struct, delta.behav, delta.sem)],
+            }
+            for delta in sorted(segment.scenarios, key=lambda delta: -(delta.impact or 0))
+        }
+        for lead in segment.leads:
+            rows[lead.scenario].setdefault("leads", []).append(
+                lead.model_dump(exclude={"scenario"}) | {"summary": visible(lead.summary)}
+            )
+        return self._panel(
+            model,
+            {FULL: "Full prompt", without_name(segment.id): f"Without {segment.id}"},
+            sorted(rows.values(), key=lambda row: "leads" not in row),
+            [
+                {"scenario": s.scenario, "sides": [s.controls, s.conditions]}
+                for s in segment.support
+            ],
+        )
+
+    def _of_cell(self, model: int, condition: str) -> Json:
+        other = FULL if condition == BASELINE else condition
+        rows = [{"scenario": id} for id in self.experiment.scenarios]
+        return self._panel(model, {BASELINE: BASELINE, other: other}, rows, [])
+
+    def _of_change(self, model: int, change: Change) -> Json:
+        rows = [{"scenario": change.scenario, "leads": [{"summary": visible(change.summary)}]}]
+        labels = {"exact_old": "Old prompt", "exact_new": "New prompt"}
+        further = [name for name in self.conditions if name not in labels]
+        sides = [[name for name in further if name.endswith(end)] for end in ("_old", "_new")]
+        return self._panel(model, labels, rows, [{"scenario": change.scenario, "sides": sides}])
+
+    def _panel(
+        self, model: int, labels: dict[str, str], rows: list[Json], support: list[Json]
+    ) -> Json:
+        """`labels` names the left and the right condition."""
+        name = self.experiment.spec.models[model]
+        full = full_prompt(self.experiment, name)
+        prompts = [self.experiment.system_prompt(name, self.conditions[c]) for c in labels]
+        cited = [condition for row in support for side in row["sides"] for condition in side]
+        return {
+            "labels": [visible(label) for label in labels.values()],
+            "sides": [[condition] for condition in labels],
+            "sources": {c: outputs_address(model, c) for c in [*labels, *cited]},
+            "prompt": f"prompt/{model}",
+            "splices": [splice(full, prompt) for prompt in prompts],
+            "rows": rows,
+            "support": support,
+        }
+
+
+def full_prompt(experiment: Experiment, model: str) -> str:
+    return experiment.system_prompt(model, Condition(FULL))
+
+
+def scenarios(experiment: Experiment) -> Json:
+    return {
+        id: {
+            "title": visible(scenario.title or ""),
+            "messages": [[m.role, visible(m.content)] for m in experiment.messages(id)],
+        }
+        for id, scenario in experiment.scenarios.items()
+    }
+
+
+def outputs_address(model: int, condition: str) -> str:
+    return f"outputs/{model}?{urlencode({'condition': condition})}"
+
+
+def outputs(calls: Iterable[CallRecord]) -> Json:
+    """The outputs of one model under one condition, by scenario."""
+    found: Json = {}
+    for call in calls:
+        found.setdefault(call.scenario, []).append(_output(call))
+    return found
+
+
+def splice(full: str, variant: str) -> tuple[int, int, str]:
+    """A variant as an edit of the full prompt: the span to replace, and what goes there.
+
+    A copy of the prompt for every segment would grow with the square of its length.
+    """
+    start = _shared_start(full, variant)
+    tail = _shared_start(full[start:][::-1], variant[start:][::-1])
+    return start, len(full) - tail, variant[start : len(variant) - tail]
+
+
+def _shared_start(one: str, other: str) -> int:
+    lengths = range(1, min(len(one), len(other)) + 1)
+    return bisect_left(lengths, True, key=lambda length: one[:length] != other[:length])
+
+
+def _output(call: CallRecord) -> Json:
+    lines = [call.output or "", *(f"→ {tool.name}({tool.arguments})" for tool in call.tool_calls)]
+    output: Json = {"text": visible("\n".join(filter(None, lines))), "repeat": call.repeat}
+    if call.status == "failed":
+        output["missing"] = f"The call failed, so it is not scored: {visible(call.error or '')}"
+    elif call.status != "done":
+        output["missing"] = "The call has not been made."
+    elif call.hit_token_cap:
+        output["missing"] = "Cut off at the token cap, so it is not scored."
+    if call.cached:
+        output["reused"] = duration(call.cache_age_seconds or 0)
+    if call.reasoning:
+        output["reasoning"] = visible(call.reasoning)
+    return output
+
+
+def _round(value: float | None) -> float | None:
+    return None if value is None else round(value, 2)

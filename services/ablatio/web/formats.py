@@ -1,0 +1,54 @@
+"""How texts and figures are written on a page."""
+
+import re
+from datetime import UTC, datetime
+
+# Control characters, lone surrogates, and the marks that reorder the text after them.
+_HIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
+_UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
+
+
+def visible(text: str) -> str:
+    """The text with a name, such as ⟨U+0000⟩, for each character that a page would drop or obey."""
+    return _HIDDEN.sub(lambda found: f"⟨U+{ord(found[0]):04X}⟩", text)
+
+
+def excerpt(text: str, length: int) -> str:
+    line = " ".join(text[: length * 20].split())
+    return line if len(line) <= length else line[: length - 1].rstrip() + "…"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def share(value: float | None) -> str:
+    return "n/a" if value is None else f"{value:.2f}"
+
+
+def amount(value: float | None, signed: bool = False) -> str:
+    """A measure of any size, to about three digits."""
+    if value is None:
+        return "n/a"
+    size = abs(value)
+    places = 0 if size >= 100 or size < 0.0005 else 1 if size >= 10 else 2 if size >= 0.01 else 3
+    sign = "" if size < 0.0005 else "−" if value < 0 else "+" if signed else ""
+    return f"{sign}{size:,.{places}f}"
+
+
+def dollars(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    if 0 < value < 0.0001:
+        return "under $0.0001"
+    return f"${value:.4f}" if 0 < value < 0.1 else f"${value:,.2f}"
+
+
+def duration(seconds: float) -> str:
+    size, unit = next((pair for pair in _UNITS if seconds >= pair[0]), _UNITS[-1])
+    return count(round(seconds / size), unit)
+
+
+def moment(time: datetime) -> str:
+    time = time.astimezone(UTC)
+    return f"{time.day} {time:%b %Y, %H:%M} UTC"

@@ -1,0 +1,67 @@
+"""Fills the templates, and links or inlines the style sheets and scripts."""
+
+import base64
+import hashlib
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from ablatio.web import formats
+
+STATIC = Path(__file__).parent / "static"
+
+
+def render(template: str, **context: object) -> str:
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _source(name: str) -> Markup:
+    return Markup((STATIC / name).read_text("utf-8"))
+
+
+@cache
+def _digest(name: str) -> bytes:
+    return hashlib.sha256(_source(name).encode()).digest()
+
+
+def _address(name: str) -> str:
+    """Changes with the file, so that no browser pairs a new page with an old script."""
+    return f"/static/{name}?v={_digest(name).hex()[:10]}"
+
+
+def _policy_hashes(names: Iterable[str]) -> str:
+    return " ".join(f"'sha256-{base64.b64encode(_digest(name)).decode()}'" for name in names)
+
+
+def _as_text(value: object) -> object:
+    return formats.visible(value) if type(value) is str else value
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    environment.globals.update(source=_source, address=_address, policy_hashes=_policy_hashes)
+    environment.globals.update(offline=False, key=None)
+    environment.filters.update(
+        amount=formats.amount,
+        count=formats.count,
+        dollars=formats.dollars,
+        excerpt=formats.excerpt,
+        moment=formats.moment,
+        number="{:,}".format,
+        share=formats.share,
+    )
+    return environment

@@ -1,0 +1,169 @@
+"use strict";
+// Outputs side by side, built when a reader asks for them. drilldown.py describes the documents.
+
+const ROWS_AT_ONCE = 8;
+const OUTPUTS_AT_ONCE = 3;
+const DELTA_NAMES = ["impact", "structure", "behaviour", "meaning"];
+const embedded = new Map(
+  Array.from(document.querySelectorAll("script[data-address]"), (script) => [script.dataset.address, script]),
+);
+const loaded = new Map();
+
+function load(address) {
+  if (!loaded.has(address)) {
+    const request = embedded.has(address)
+      ? Promise.resolve(JSON.parse(embedded.get(address).textContent))
+      : fetchJson(document.getElementById("report").dataset.source + address);
+    request.catch(() => loaded.delete(address));
+    loaded.set(address, request);
+  }
+  return loaded.get(address);
+}
+
+async function copy(text) {
+  if (navigator.clipboard) {
+    await navigator.clipboard.writeText(text);
+  } else {
+    // Browsers withhold the clipboard API from a service on plain HTTP.
+    const write = (event) => {
+      event.clipboardData.setData("text/plain", text);
+      event.preventDefault();
+    };
+    document.addEventListener("copy", write, { once: true });
+    if (!document.execCommand("copy")) throw new Error("The browser didn't allow copying.");
+  }
+  toast("Copied.");
+}
+
+/** The positions count code points, as Python does. */
+function spliced(text, [start, end, insert]) {
+  const characters = Array.from(text);
+  return characters.slice(0, start).join("") + insert + characters.slice(end).join("");
+}
+
+/** Fills a card's <details>. `first` is a scenario to put at the top. */
+async function showPanel(details, first) {
+  const box = details.querySelector(".panel") ?? details.appendChild(el("div.panel"));
+  fill(box, el("p.muted", {}, "Loading…"));
+  try {
+    const panel = await load(details.dataset.panel);
+    const prompt = await load(panel.prompt);
+    const rows = panel.rows.toSorted((a, b) => (b.scenario === first) - (a.scenario === first));
+    const copyButton = (label, side) =>
+      el(
+        "button",
+        { onclick: () => copy(spliced(prompt, panel.splices[side])).catch((error) => toast(error.message)) },
+        `Copy the prompt: ${label}`,
+      );
+    fill(
+      box,
+      el("div.actions", {}, panel.labels.map(copyButton)),
+      el("p.hint.output", {}, el("del", {}, "Lost"), " and ", el("ins", {}, "gained"), " words, and ",
+        el("mark", {}, "leads"), ", are marked. To test a finding, run both prompts yourself."),
+      panel.support.length && supportBox(panel),
+      await pairs(panel, rows),
+    );
+  } catch (error) {
+    fill(box, el("p.problem", { role: "alert" }, error.message));
+  }
+}
+
+function supportBox(panel) {
+  const box = el("div.panel");
+  const leadsOf = (scenario) => panel.rows.find((row) => row.scenario === scenario)?.leads;
+  const rows = panel.support.map((row) => ({ ...row, leads: leadsOf(row.scenario) }));
+  const note =
+    "The controls are the prompt with an inert edit, which shows what varies by chance. " +
+    "Each output names its condition.";
+  const show = async () => {
+    const labels = ["Controls", panel.labels[1]];
+    fill(box, el("p.hint", {}, note), await pairs({ ...panel, labels }, rows));
+  };
+  return el(
+    "details",
+    { ontoggle: () => show().catch((error) => toast(error.message)) },
+    el("summary", {}, "The further calls that this rests on"),
+    box,
+  );
+}
+
+async function pairs(panel, rows) {
+  const shown = await Promise.all(rows.slice(0, ROWS_AT_ONCE).map((row) => pair(panel, row)));
+  const rest = rows.slice(ROWS_AT_ONCE);
+  const showRest = async ({ target }) => {
+    const more = await pairs(panel, rest);
+    target.replaceWith(...more);
+    more[0].focus({ preventScroll: true });
+  };
+  const label = `Show more (${count(rest.length, "scenario")} left)`;
+  return rest.length ? [...shown, el("button", { onclick: showRest }, label)] : shown;
+}
+
+async function pair(panel, row) {
+  const scenario = (await load("scenarios"))[row.scenario];
+  const outputsOf = async (condition) => {
+    const outputs = await load(panel.sources[condition]);
+    const found = Object.hasOwn(outputs, row.scenario) ? outputs[row.scenario] : [];
+    return found.map((output) => ({ ...output, condition: row.sides && condition }));
+  };
+  const [left, right] = await Promise.all(
+    (row.sides ?? panel.sides).map(async (names) => (await Promise.all(names.map(outputsOf))).flat()),
+  );
+  const leads = row.leads ?? [];
+  const phrases = (key) => leads.flatMap((lead) => (lead.confirmed === false ? [] : (lead[key] ?? [])));
+  const deltas = row.deltas?.map((value, at) => `${DELTA_NAMES[at]} ${value?.toFixed(2) ?? "n/a"}`);
+  return el(
+    "div.pair",
+    { tabindex: "-1" },
+    el("header", {}, el("h4", {}, el("b.id", {}, row.scenario), " ", scenario.title), el("small", {}, deltas?.join(" · "))),
+    scenario.messages.map(([role, content]) =>
+      el("p.turn.text", { tabindex: content.length > 300 && "0" }, el("b", {}, `${role}: `), el("bdi", {}, content)),
+    ),
+    leads.length && el("ul.leads", {}, leads.map(leadLine)),
+    el(
+      "div.sides",
+      {},
+      side(panel.labels[0], left, right, "del", phrases("lost")),
+      side(panel.labels[1], right, left, "ins", phrases("gained")),
+    ),
+  );
+}
+
+function leadLine({ summary, confirmed }) {
+  const outcome = { true: "confirmed on fresh calls", false: "not borne out by fresh calls" }[confirmed];
+  return el("li", {}, el(confirmed === false ? "span.muted" : "strong", {}, summary), " ", el("small", {}, outcome));
+}
+
+function side(label, outputs, others, tag, leadPhrases) {
+  const scored = others.filter((other) => !other.missing);
+  const view = (output, at) => {
+    const other = scored[at] ?? scored[0];
+    const notes = [
+      output.condition,
+      !output.condition && outputs.length > 1 && `repeat ${output.repeat}`,
+      output.reused && `reused, ${output.reused} old`,
+    ];
+    const text = output.missing || !other ? output.text : marked(output.text, other.text, tag, leadPhrases);
+    return el(
+      "div.output",
+      {},
+      output.missing && el("p.problem", {}, output.missing),
+      el("p.text", {}, text),
+      !output.text && !output.missing && el("p.muted", {}, "An empty reply."),
+      output.reasoning &&
+        el("details", {}, el("summary", {}, "Reasoning, not scored"), el("p.text.muted", {}, output.reasoning)),
+      el("p.hint", {}, notes.filter(Boolean).join(" · ")),
+    );
+  };
+  const rest = outputs.slice(OUTPUTS_AT_ONCE);
+  const more = el("div");
+  const showRest = () => fill(more, rest.map((output, at) => view(output, at + OUTPUTS_AT_ONCE)));
+  return el(
+    "div.side",
+    {},
+    el("b", {}, label),
+    outputs.slice(0, OUTPUTS_AT_ONCE).map(view),
+    !outputs.length && el("p.muted", {}, "This report doesn't hold the output."),
+    rest.length && el("details", { ontoggle: showRest }, el("summary", {}, `${rest.length} more`), more),
+  );
+}

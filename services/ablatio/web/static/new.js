@@ -1,0 +1,231 @@
+"use strict";
+// The form for a new analysis: turns the draft into a spec, keeps the estimate current, launches.
+
+const ASK_ABOVE_CALLS = 150;
+const TYPING_PAUSE_MS = 350;
+const NUMBERS = ["repeats", "max_tokens", "max_input_chars", "max_calls", "budget_usd"];
+const byId = (id) => document.getElementById(id);
+let strict = false; // Empty fields count as mistakes only once the user has tried to launch.
+let edits = 0;
+let shownEstimate = null;
+let timer;
+
+function renderModels() {
+  const row = (_, at) => {
+    const input = el("input.grow", {
+      "aria-label": `Model ${at + 1}`,
+      "data-field": `models[${at}]`,
+      list: "known-models",
+      placeholder: "PROVIDER/MODEL",
+      autocapitalize: "off",
+      spellcheck: "false",
+    });
+    const remove = () => {
+      draft.models.splice(at, 1);
+      for (const segment of draft.segments) if (segment.perModel) segment.texts.splice(at, 1);
+      modelsChanged();
+    };
+    const relabel = () => draft.segments.some((segment) => segment.perModel) && renderSegments();
+    return el("div.row", {}, bound(input, draft.models, at, relabel), draft.models.length > 1 && button("Remove", remove));
+  };
+  fill(byId("models"), draft.models.map(row));
+}
+
+function modelsChanged() {
+  renderModels();
+  renderSegments();
+  controlFor(`models[${draft.models.length - 1}]`).focus();
+  changed();
+}
+
+/** The rows that go into the spec. Blank ones are skipped, unless there is no other. */
+function filledRows() {
+  const filled = (rows, isFilled) => {
+    const found = [...rows.keys()].filter((at) => isFilled(rows[at]));
+    return found.length ? found : [...rows.keys()].slice(0, 1);
+  };
+  return {
+    models: filled(draft.models, (model) => model.trim()),
+    scenarios: filled(draft.scenarios, (scenario) => !isBlank(scenario)),
+  };
+}
+
+/** Numbers and tools go as they were typed: the server reads them, and says what is wrong. */
+function buildSpec() {
+  const { settings } = draft;
+  const rows = filledRows();
+  const nameOf = (row) => draft.models[row].trim();
+  const segment = ({ id, texts, perModel, pinned, before, after }) => ({
+    id: id.trim() || undefined,
+    text: perModel ? Object.fromEntries(rows.models.map((row) => [nameOf(row), texts[row] ?? undefined])) : texts[0],
+    pinned,
+    before,
+    after,
+  });
+  const scenario = ({ id, title, messages }) => ({
+    id: id.trim() || undefined,
+    title: title || undefined,
+    ...(messages.length === 1 ? { input: messages[0].content } : { messages }),
+  });
+  return {
+    name: settings.name.trim() || undefined,
+    ...(draft.edited ? { segments: draft.segments.map(segment) } : { prompt: draft.prompt }),
+    granularity: settings.granularity,
+    scenarios: rows.scenarios.map((row) => scenario(draft.scenarios[row])),
+    models: rows.models.map(nameOf),
+    tools: settings.tools,
+    design: settings.design === "factorial" ? "factorial" : "leave_one_out",
+    confirm: settings.design === "leave_one_out" && settings.confirm,
+    against: settings.design === "check" ? settings.against : undefined,
+    rules: draft.rules.map((entry) => entry.rule),
+    auto_rules: false,
+    semantic: settings.semantic,
+    temperature: settings.temperature.trim() || null,
+    ...Object.fromEntries(NUMBERS.map((name) => [name, settings[name].trim() || undefined])),
+    cache: settings.cache,
+    batch: settings.batch,
+    notify: setup.webhooks.filter((name) => draft.notify[name]),
+  };
+}
+
+function reportProblems(problems, focus) {
+  const rows = filledRows();
+  const inForm = (_, list, at) => {
+    if (list === "scenarios" && rows[list][at] >= scenariosShown) renderScenarios(rows[list][at]);
+    return `${list}[${rows[list][at]}]`;
+  };
+  const placed = problems.map((problem) => ({
+    ...problem,
+    field: problem.field.replace(/^(models|scenarios)\[(\d+)\]/, inForm),
+  }));
+  const begun = ({ field }) => controlFor(field)?.value !== "" && controlFor(field) !== document.activeElement;
+  showProblems(strict ? placed : placed.filter(begun), focus);
+}
+
+function showEstimate(estimate) {
+  shownEstimate = estimate;
+  byId("launch").textContent = estimate?.action ?? "Launch";
+  const hint = "The calls, tokens and cost appear here once a prompt, a scenario and a model are in place.";
+  if (!estimate) return fill(byId("estimate"), el("p.muted", {}, hint));
+  const line = ([name, ...figures]) =>
+    el("tr", {}, el("th", { scope: "row" }, name), figures.map((figure) => el("td.n", {}, figure)));
+  const head = el("tr", {}, el("td"), el("th.n", {}, "Expected"), el("th.n", {}, "At most"));
+  return fill(
+    byId("estimate"),
+    el("table", {}, el("thead", {}, head), el("tbody", {}, estimate.rows.map(line))),
+    el("p.hint", {}, estimate.summary),
+    estimate.conditions.length &&
+      el("details", {}, el("summary", {}, "The conditions"), el("ul", {}, estimate.conditions.map((name) => el("li", {}, name)))),
+    estimate.warnings.map((message) => el("p.alert", {}, message)),
+  );
+}
+
+/** Asks for the split and the rules, if the prompt has changed since they were proposed. */
+async function refreshProposal(isCurrent) {
+  const prompts = draft.edited ? filledRows().models.map((row) => assembled(row)) : [draft.prompt];
+  const question = { prompts: [...new Set(prompts)], granularity: draft.edited ? null : draft.settings.granularity };
+  if (JSON.stringify(question) === refreshProposal.answered) return {};
+  const answer = await post("/new/proposal", question);
+  if (!isCurrent() || answer.problems) return answer;
+  refreshProposal.answered = JSON.stringify(question);
+  if (!draft.edited && JSON.stringify(answer.segments) !== JSON.stringify(draft.segments)) {
+    draft.segments = answer.segments;
+    renderSegments();
+  }
+  takeProposals(answer.rules);
+  saveDraft();
+  return answer;
+}
+
+/** Whether the draft can be launched as it is now. */
+async function refresh(focus = false) {
+  clearTimeout(timer);
+  const seen = edits;
+  const isCurrent = () => seen === edits;
+  let answer = await refreshProposal(isCurrent);
+  if (isCurrent() && !answer.problems) answer = await post("/new/estimate", buildSpec());
+  if (!isCurrent()) return false;
+  byId("estimate").ariaBusy = "false";
+  showEstimate(answer.problems ? null : answer);
+  reportProblems(answer.problems ?? [], focus);
+  return !answer.problems;
+}
+
+async function launch() {
+  const seen = JSON.stringify(shownEstimate?.rows);
+  if (!(await refresh(true))) return false;
+  if (shownEstimate.most_calls > ASK_ABOVE_CALLS && JSON.stringify(shownEstimate.rows) !== seen) {
+    toast("The estimate has just changed. Read it, then launch.");
+    return false;
+  }
+  // The key lasts until the next edit, so a repeat after a lost answer starts nothing new.
+  draft.launchKey ??= crypto.getRandomValues(new Uint32Array(4)).join("-");
+  saveDraft();
+  const answer = await post("/new", buildSpec(), { "Idempotency-Key": draft.launchKey });
+  if (answer.problems) reportProblems(answer.problems, true);
+  else leaveFor(answer.address);
+  return !answer.problems;
+}
+
+async function downloadSpec() {
+  strict = true;
+  if (!(await refresh(true))) return;
+  const answer = await post("/new/spec", buildSpec());
+  if (answer.problems) return reportProblems(answer.problems, true);
+  const href = URL.createObjectURL(new Blob([answer.yaml], { type: "application/yaml" }));
+  el("a", { href, download: "ablatio.yaml" }).click();
+}
+
+function onUpload(kind, take) {
+  const input = byId(`${kind}-file`);
+  input.onchange = async () => {
+    const [file] = input.files;
+    if (!file) return;
+    const answer = await post(`/new/${kind}-file?${new URLSearchParams({ name: file.name })}`, file);
+    input.value = "";
+    const lines = answer.problems?.map(({ field, message }) => el("p.problem", {}, field && `${field}: `, message));
+    fill(byId(`${kind}-file-note`), lines ?? answer.notes.map((note) => el("p.hint", {}, note)));
+    if (!answer.problems) take(answer);
+  };
+}
+
+function showDesign() {
+  for (const part of form.querySelectorAll("[data-design]")) part.hidden = part.dataset.design !== draft.settings.design;
+}
+
+onUpload("prompt", ({ text }) => replacePrompt(text));
+onUpload("scenarios", ({ scenarios }) => {
+  draft.scenarios = draft.scenarios.filter((scenario) => !isBlank(scenario));
+  addScenarios(scenarios);
+  scenariosChanged(0);
+});
+for (const box of form.querySelectorAll("[data-webhook]")) bound(box, draft.notify, box.dataset.webhook);
+byId("add-model").onclick = () => {
+  draft.models.push("");
+  modelsChanged();
+};
+byId("download-spec").onclick = downloadSpec;
+byId("start-over").onclick = () => confirm("Discard all that you entered here?") && leaveFor(location.pathname + location.search);
+byId("launch").onclick = async ({ target }) => {
+  strict = target.disabled = true;
+  target.disabled = await launch();
+};
+// Launching costs money, so Enter in a field doesn't do it.
+form.onsubmit = (event) => event.preventDefault();
+const refreshSoon = () => {
+  clearTimeout(timer);
+  timer = setTimeout(refresh, TYPING_PAUSE_MS);
+};
+form.addEventListener("change", refreshSoon);
+form.addEventListener("draftchange", () => {
+  edits++;
+  draft.launchKey = null;
+  byId("estimate").ariaBusy = "true";
+  showDesign();
+  refreshSoon();
+});
+window.addEventListener("pageshow", (event) => event.persisted && location.reload());
+renderModels();
+showDesign();
+showEstimate(null);
+refresh();

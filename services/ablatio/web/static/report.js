@@ -1,0 +1,37 @@
+"use strict";
+// Wires the report: drill-downs, copy buttons, the heat map, and links into another model's part.
+
+function openCard(card, scenario) {
+  const details = card.querySelector("[data-panel]");
+  if (!details) return;
+  if (scenario || !details.open) showPanel(details, scenario);
+  details.open = true;
+}
+
+function followLink() {
+  const target = document.getElementById(location.hash.slice(1));
+  const model = target?.closest(".model");
+  if (!model) return;
+  for (const part of document.querySelectorAll(".model")) part.hidden = part !== model;
+  if (target === model) model.querySelector("[aria-current]")?.focus({ preventScroll: true });
+  if (target.matches(".card")) openCard(target);
+  target.scrollIntoView();
+}
+
+document.addEventListener("click", ({ target }) => {
+  const summary = target.closest("[data-panel] > summary");
+  if (summary && !summary.parentElement.open) showPanel(summary.parentElement);
+
+  const address = target.closest("[data-copy]")?.dataset.copy;
+  if (address) load(address).then(copy).catch((error) => toast(error.message));
+
+  const square = target.closest(".heat td");
+  if (square) {
+    const { hash } = square.parentElement.querySelector("a");
+    const { scenario } = square.closest("table").rows[0].cells[square.cellIndex].dataset;
+    openCard(document.querySelector(hash), scenario);
+    location.hash = hash;
+  }
+});
+window.addEventListener("hashchange", followLink);
+followLink();

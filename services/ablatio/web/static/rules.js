@@ -1,0 +1,97 @@
+"use strict";
+// The rule editor. An entry of `draft.rules` is {rule, proposal}: `proposal` names the proposed
+// rule that it still is, and is null once the user has made it their own.
+
+function renderRules() {
+  const items = draft.rules.map(ruleItem);
+  const none = el("p.muted", {}, "No rules yet. Without any, only the meaning of the outputs is compared.");
+  fill(document.getElementById("rules"), items.length ? items : none);
+}
+
+/** A proposal that was edited or dropped isn't made again. */
+function settle(entry) {
+  if (entry.proposal) draft.settled.push(entry.proposal);
+  entry.proposal = null;
+}
+
+function takeProposals(proposals) {
+  const fresh = proposals.filter(({ proposal }) => !draft.settled.includes(proposal));
+  const byName = new Map(fresh.map((entry) => [entry.proposal, entry]));
+  const known = new Set(draft.rules.map((entry) => entry.proposal));
+  const rules = [
+    ...draft.rules.map((entry) => (entry.proposal ? byName.get(entry.proposal) : entry)).filter(Boolean),
+    ...fresh.filter((entry) => !known.has(entry.proposal)),
+  ];
+  if (JSON.stringify(rules) === JSON.stringify(draft.rules)) return;
+  draft.rules = rules;
+  renderRules();
+}
+
+function ruleItem(entry, at) {
+  const { rule } = entry;
+  const name = `Rule ${at + 1}`;
+  const options = Object.entries(setup.rule_types).map(([value, { label }]) => el("option", { value }, label));
+  const type = el("select", { "aria-label": `${name}, type`, "data-field": `rules[${at}].type` }, options);
+  type.value = rule.type;
+  type.onchange = () => {
+    settle(entry);
+    const kept = setup.rule_types[type.value].fields.map((field) => [field.name, rule[field.name] ?? field.default]);
+    entry.rule = { type: type.value, ...Object.fromEntries(kept) };
+    rulesChanged(`rules[${at}].type`);
+  };
+  const drop = () => {
+    settle(entry);
+    draft.rules.splice(at, 1);
+    rulesChanged("rules");
+  };
+  return el(
+    "div.item",
+    { role: "group", "aria-label": name, "data-field": `rules[${at}]` },
+    el(
+      "div.row",
+      {},
+      type,
+      setup.rule_types[rule.type].fields.map((field) => ruleControl(entry, at, field)),
+      el("span.tools", {}, button("Drop", drop)),
+    ),
+    rule.source && el("p.hint", {}, `From line ${rule.source.line}: `, el("bdi", {}, rule.source.text)),
+  );
+}
+
+function ruleControl(entry, at, { name, label, kind, choices }) {
+  const attributes = { "data-field": `rules[${at}].${name}`, "aria-label": `Rule ${at + 1}, ${label}` };
+  const bind = (control) => bound(control, entry.rule, name, () => settle(entry));
+  if (kind === "flag") {
+    return el("label.choice", {}, bind(el("input", { ...attributes, type: "checkbox" })), label);
+  }
+  if (kind === "choice") {
+    return bind(el("select", attributes, choices.map((value) => el("option", { value }, value))));
+  }
+  const numeric = kind === "number";
+  const input = el(numeric ? "input.short" : "input.grow", {
+    ...attributes,
+    placeholder: label,
+    inputmode: numeric && "decimal",
+  });
+  if (kind !== "list") return bind(input);
+  input.value = entry.rule[name]?.join(", ") ?? "";
+  input.oninput = () => {
+    const items = input.value.split(",").map((item) => item.trim()).filter(Boolean);
+    entry.rule[name] = items.length ? items : undefined;
+    settle(entry);
+    changed();
+  };
+  return input;
+}
+
+function rulesChanged(focusField) {
+  renderRules();
+  (focusField === "rules" ? document.getElementById("add-rule") : controlFor(focusField)).focus();
+  changed();
+}
+
+document.getElementById("add-rule").onclick = () => {
+  draft.rules.push({ rule: { type: "max_words", value: "" }, proposal: null });
+  rulesChanged(`rules[${draft.rules.length - 1}].type`);
+};
+renderRules();
