@@ -4,10 +4,18 @@ Commands import what they need when they run, so that `--help` and `plan` start 
 """
 
 import io
+import logging
 import signal
 import sys
 
 from ablatio.errors import AblatioError, BadInput, NotFound, Unauthorized
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        from ablatio.cli.terminal import note
+
+        note(f"Note: {record.getMessage()}")
 
 
 def main() -> None:
@@ -17,6 +25,7 @@ def main() -> None:
             signal.signal(number, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
+    logging.getLogger("ablatio.files").addHandler(_Notes())  # What a file's reader left out.
     try:
         from ablatio.cli.app import app
 

@@ -28,10 +28,13 @@ def init(
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
 ) -> None:
-    """Write a commented spec with the proposed split and rules."""
+    """Write a commented spec with the proposed split and rules.
+
+    Its JSON Schema goes beside it, so that editors complete and check the keys.
+    """
     from ablatio.cli import outputs
     from ablatio.cli.terminal import note
-    from ablatio.files.starter import starter_spec
+    from ablatio.files.starter import SCHEMA_FILE, starter_spec
     from ablatio.planning import embed_locally
 
     text = starter_spec(prompt, granularity, embed_locally, models or (), scenarios)
@@ -40,7 +43,9 @@ def init(
         raise BadInput(str(path), "exists already. Name another with --out, or add --force.")
     outputs.require_writable(path, prompt, scenarios)
     outputs.write(path, [text.encode()], "the spec")
-    if path:
+    if path and path.is_file():
+        if not (schema_file := path.with_name(SCHEMA_FILE)).exists():
+            schema(schema_file)  # The spec's first line points editors to it.
         note(f"Edit it, then see what it would cost: ablatio plan {path}")
 
 

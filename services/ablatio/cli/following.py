@@ -1,5 +1,6 @@
 """Sees an analysis through: submits it, shows its progress, and deals with how it ends."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn
@@ -69,11 +70,33 @@ def watch(connection: Connection, id: str) -> Status:
     with progress_display() as show:
 
         def on_progress(progress: Progress) -> None:
-            show(progress)
             if connection.embedded and progress.status in ACTIVE:
+                from ablatio.store.statuses import NO_WORKER
+
                 connection.embedded.require_alive()
+                if progress.reason == NO_WORKER and connection.embedded.has_worker:
+                    progress.reason = "The worker is starting."
+            show(progress)
 
         return connection.client.wait(id, on_progress)
+
+
+def has_open_batch(id: str) -> bool:
+    """Only for a command's own service, whose database it can reach."""
+    from ablatio.store import lifecycle
+    from ablatio.store.database import engine
+
+    with engine().begin() as database:
+        return bool(lifecycle.lock(database, id).has_open_batch)
+
+
+def wait_for_batches(connection: Connection, id: str) -> None:
+    """A provider goes on with a batch, and bills it, until a worker tells it to stop."""
+    if connection.embedded and has_open_batch(id):
+        note("Waiting for the provider to end the batch. Ctrl-C leaves that to the next worker.")
+        while has_open_batch(id):
+            connection.embedded.require_alive()
+            time.sleep(0.5)
 
 
 def _leave(connection: Connection, id: str) -> None:
@@ -87,6 +110,8 @@ def _leave(connection: Connection, id: str) -> None:
         connection.client.cancel(id)
     note("Stopping. Waiting to store the calls in flight; another Ctrl-C gives them up.")
     note(f"To go on from here: ablatio resume {id}")
+    with suppress(AblatioError):
+        wait_for_batches(connection, id)
 
 
 def _mention_others(connection: Connection, id: str) -> None:

@@ -7,21 +7,24 @@ import typer
 
 from ablatio.cli import outputs
 from ablatio.cli.terminal import print_json
-from ablatio.cli.views.pruned import show_diff
 from ablatio.cli.views.results import show_results
 from ablatio.client import Client
 from ablatio.documents import Status
 from ablatio.errors import Conflict
-from ablatio.method.prompt import assemble
 from ablatio.method.results import Results
-from ablatio.method.spec import Spec
 
 
-def present(status: Status, results: Results, as_json: bool, everything: bool = False) -> None:
+def present(
+    status: Status,
+    results: Results,
+    as_json: bool,
+    everything: bool = False,
+    original: str | None = None,
+) -> None:
     if as_json:
         print_json(results)
     else:
-        show_results(status, results, everything)
+        show_results(status, results, everything, original)
 
 
 def exit_unless_check_passed(results: Results) -> None:
@@ -31,12 +34,6 @@ def exit_unless_check_passed(results: Results) -> None:
 
 def write_report(client: Client, id: str, path: Path | None, version: int | None = None) -> None:
     outputs.write(path, [client.report(id, version).encode()], "the report")
-
-
-def show_cuts(spec: Spec, results: Results, context: int = 1) -> None:
-    if results.pruned and results.pruned.verified:
-        original = spec.prompt or assemble(spec.segments or [], spec.models[0])
-        show_diff(original, results.pruned.prompt, context)
 
 
 def write_pruned(results: Results, path: Path) -> None:

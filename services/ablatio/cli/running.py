@@ -81,15 +81,15 @@ def prune(
     If it can't be verified, nothing is written and the exit status is 1.
     """
     from ablatio.cli import following, outputs, presenting
+    from ablatio.method.prompt import assemble
 
     spec = read_spec(spec_file, scenarios, models, budget_usd=budget_usd, max_calls=max_calls)
     spec = changed(spec, confirm=True, against=None)
     outputs.require_writable(out, spec_file, scenarios)
     with following.submitted(spec, yes) as (connection, status):
         status, results = following.finish(connection, status.id, as_json)
-        presenting.present(status, results, as_json)
-        if not as_json:
-            presenting.show_cuts(spec, results)
+        original = spec.prompt or assemble(spec.segments or [], spec.models[0])
+        presenting.present(status, results, as_json, original=original)
         presenting.write_pruned(results, out)
 
 
@@ -150,6 +150,4 @@ def demo(
     with following.submitted(spec, yes=True) as (connection, status):
         status, results = following.finish(connection, status.id, as_json)
         presenting.present(status, results, as_json)
-        if not as_json:
-            presenting.show_cuts(spec, results, context=len((spec.prompt or "").splitlines()))
         presenting.write_report(connection.client, status.id, out)

@@ -106,8 +106,8 @@ def _arrange_flower_login() -> str:
     from ablatio.errors import BadInput
 
     if login := settings().flower_login:
-        if not all(login.partition(":")):
-            raise BadInput("ABLATIO_FLOWER_LOGIN", "must be USER:PASSWORD.")
+        if "," in login or not all(login.partition(":")):
+            raise BadInput("ABLATIO_FLOWER_LOGIN", "must be USER:PASSWORD, with no comma.")
         return "in ABLATIO_FLOWER_LOGIN"
     login = home.flower_login()
     stack.set_environment(flower_login=login)

@@ -17,6 +17,7 @@ class Stack:
     url: str
     token: str
     parts: list[Part]
+    has_worker: bool
 
     def require_alive(self) -> None:
         for part in self.parts:
@@ -86,7 +87,7 @@ def started(
             flower = start("Flower", "ablatio_workers", "flower", LOOPBACK, flower_port)
             flower.wait_until_listening(LOOPBACK, flower_port)
         api.wait_until_listening(reachable, port)
-        yield Stack(http_url(reachable, port), token, parts)
+        yield Stack(http_url(reachable, port), token, parts, has_worker=bool(concurrency))
 
 
 def http_url(host: str, port: int) -> str:

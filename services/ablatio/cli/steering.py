@@ -1,22 +1,29 @@
 """Commands that change an analysis. Only its owner and admin keys may."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from ablatio.cli.options import Budget, Detach, Id, Json, MaxCalls, Yes
 from ablatio.errors import BadInput
 
+if TYPE_CHECKING:
+    from ablatio.method.rules import Rule
+
 
 def cancel(id: Id, as_json: Json = False) -> None:
     """Stop an analysis. Its answers are kept, and it can be resumed."""
-    from ablatio.cli.connection import service
+    from ablatio.cli import following
+    from ablatio.cli.connection import connect
     from ablatio.cli.terminal import print_json
     from ablatio.cli.views.status import show_status
 
-    with service() as client:
-        (print_json if as_json else show_status)(client.cancel(id))
+    with connect() as connection:
+        (print_json if as_json else show_status)(connection.client.cancel(id))
+        if connection.embedded and following.has_open_batch(id):
+            with connect(worker=True) as staffed:
+                following.wait_for_batches(staffed, id)
 
 
 def resume(
@@ -90,5 +97,14 @@ def delete(id: Id, yes: Yes = False) -> None:
         note(f"Deleted {id}.")
 
 
-def _read_rules(path: Path) -> Any:
-    raise BadInput("", "")
+def _read_rules(path: Path) -> "list[Rule] | None":
+    from ablatio.documents import Rescoring
+    from ablatio.files.text import read_text
+    from ablatio.files.yaml_reader import parse_document
+    from ablatio.method.validation import parse
+
+    document, _ = parse_document(read_text(path), str(path))
+    rules = document.get("rules") if isinstance(document, dict) else document
+    if not isinstance(rules, list):
+        raise BadInput(str(path), "must hold a list of rules, at the top or under `rules`.")
+    return parse(Rescoring, {"rules": rules}).rules

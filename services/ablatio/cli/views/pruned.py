@@ -2,6 +2,8 @@
 
 import difflib
 
+from rich.panel import Panel
+
 from ablatio.cli.terminal import count, hanging, heading, out, styled
 from ablatio.method.results import Pruned
 
@@ -28,13 +30,18 @@ def show_savings(pruned: Pruned) -> None:
         )
 
 
-def show_diff(before: str, after: str, context: int) -> None:
-    lines = difflib.unified_diff(before.splitlines(), after.splitlines(), n=context, lineterm="")
+def show_prompt(prompt: str) -> None:
+    out.print()
+    out.print(Panel(prompt.strip(), border_style="dim", expand=False))
+
+
+def show_diff(before: str, after: str) -> None:
+    lines = difflib.unified_diff(before.splitlines(), after.splitlines(), n=1, lineterm="")
     rows = []
     for line in list(lines)[3:]:  # The file names and the first hunk's header say nothing new.
         mark, text = ("…", "") if line.startswith("@") else (line[0], line[1:])
         colour = DIFF_COLOURS.get(line[0], "")
         rows.append((styled((mark, colour)), styled((text, colour))))
     if rows:
-        heading("What was cut")
+        out.print()
         out.print(hanging(*rows))

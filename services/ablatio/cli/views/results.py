@@ -1,19 +1,25 @@
 """The results of an analysis, with what could mislead first."""
 
-from ablatio.cli.terminal import count, hanging, heading, out, styled
+from ablatio.cli.terminal import count, hanging, heading, out, say, styled
 from ablatio.cli.views.effects import show_effects
 from ablatio.cli.views.plan import show_warnings
-from ablatio.cli.views.pruned import show_savings
+from ablatio.cli.views.pruned import show_diff, show_prompt, show_savings
 from ablatio.cli.views.segments import show_comparison, show_segments
 from ablatio.cli.views.status import show_bill
 from ablatio.documents import Status
-from ablatio.method.results import Check, Results
+from ablatio.method.results import Check, Pruned, Results
 
 LONGEST_QUOTE = 300
+LONGEST_PROMPT_SHOWN = 2_000
 
 
-def show_results(status: Status, results: Results, everything: bool = False) -> None:
-    """Long lists of leads and effects are shortened unless `everything` is asked for."""
+def show_results(
+    status: Status, results: Results, everything: bool = False, original: str | None = None
+) -> None:
+    """Long lists of leads and effects are shortened unless `everything` is asked for.
+
+    The pruned prompt is shown as a diff from `original` if that is given.
+    """
     version = f"results version {results.version}" if results.version > 1 else ""
     heading(status.name or "Results", version)
     show_warnings([*_missing_calls(status), *(warning.message for warning in results.warnings)])
@@ -27,7 +33,7 @@ def show_results(status: Status, results: Results, everything: bool = False) -> 
             show_segments(model, everything)
         show_comparison(results.comparison)
         if results.pruned:
-            show_savings(results.pruned)
+            _show_pruned(status.id, results.pruned, original)
         else:
             out.print()
             out.print(
@@ -50,6 +56,18 @@ def _missing_calls(status: Status) -> list[str]:
     if calls.failed:
         parts.append(f"{calls.failed:,} failed: `ablatio resume {status.id}` tries them again.")
     return [" ".join(parts)]
+
+
+def _show_pruned(id: str, pruned: Pruned, original: str | None) -> None:
+    show_savings(pruned)
+    if not (pruned.verified and pruned.removed):
+        return
+    if original is not None:
+        show_diff(original, pruned.prompt)
+        return
+    if len(pruned.prompt) <= LONGEST_PROMPT_SHOWN:
+        show_prompt(pruned.prompt)
+    say(f"To save it: ablatio results {id} --pruned FILE")
 
 
 def _show_check(check: Check, name_models: bool) -> None:

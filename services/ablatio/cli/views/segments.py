@@ -25,7 +25,6 @@ COLOURS = {
 }
 LISTS = {"keep": "Keep", "watch": "Watch", "remove": "Candidates for removal"}
 MOST_LEADS_SHOWN = 3
-LONGEST_ID = 20
 WIDTH_FOR_AXES = 110
 EIGHTHS = " ▏▎▍▌▋▊▉"
 
@@ -106,9 +105,13 @@ def _entry(segment: SegmentResult, all_leads: bool) -> Group:
         lines.append(styled(label, (f": {segment.advice_reason or ''}", "dim")))
     else:
         lines.append(styled((segment.reason or segment.explanation, "dim")))
-    # A lead that fresh calls contradicted was noise, and one that they bore out matters most.
+
+    def says_more(lead: Lead) -> bool:
+        # One that fresh calls contradicted was noise, and the advice may quote another.
+        return lead.confirmed is not False and lead.summary not in (segment.advice_reason or "")
+
     leads = sorted(
-        (lead for lead in segment.leads if all_leads or lead.confirmed is not False),
+        (lead for lead in segment.leads if all_leads or says_more(lead)),
         key=lambda lead: not lead.confirmed,
     )
     shown = leads if all_leads else leads[:MOST_LEADS_SHOWN]
@@ -124,7 +127,7 @@ def _lead(lead: Lead) -> Text:
 
 
 def _id_column() -> Column:
-    return Column("ID", no_wrap=True, max_width=LONGEST_ID)
+    return Column("ID", no_wrap=True, max_width=out.width // 6)
 
 
 def _label(word: str) -> Text:

@@ -1,0 +1,150 @@
+"""The commands against a running service, whose providers the user has not set up."""
+
+import csv
+import json
+import os
+import pty
+import signal
+
+import pytest
+
+from tests.support.cli import PROMPT, SCENARIOS, User, ended, shop
+from tests.support.service import eventually, free_port
+from tests.support.vendor import Answer
+
+
+@pytest.fixture
+def ablatio(service, tmp_path):
+    return User(tmp_path, url=service.url, token=service.token)
+
+
+@pytest.fixture
+def spec(tmp_path, model):
+    def write(behaviour=shop, priced=False, **fields):
+        models = [model(behaviour, priced=priced)]
+        document = {"prompt": PROMPT, "scenarios": SCENARIOS, "models": models} | fields
+        (tmp_path / "spec.json").write_text(json.dumps(document))
+        return "spec.json"
+
+    return write
+
+
+def test_an_analysis_from_run_to_delete(ablatio, service, vendor, spec, tmp_path):
+    done = ablatio("run", spec(priced=True, name="[red]spoke"), "--json", "--out", "report.html")
+    id = json.loads(done.stdout)["id"]
+    assert json.loads(done.stdout) == service.results(id)
+    assert "At most" in done.stderr
+    assert "within 30 days" in (tmp_path / "report.html").read_text()
+
+    text = ablatio("results", id).stdout
+    assert "[red]spoke" in text
+    assert "90 days" in text.split("Candidates for removal")[0]
+    assert json.loads(ablatio("status", id, "--json").stdout) == service.status(id)
+    assert id in ablatio("list", "[red]spoke", "--status", "done").stdout
+    assert "tester" in ablatio("spending").stdout
+
+    assert len(list(csv.DictReader(ablatio("export", id).stdout.splitlines()))) == 25
+    ablatio("export", id, "--out", "calls.jsonl")
+    assert len(list(map(json.loads, (tmp_path / "calls.jsonl").read_text().splitlines()))) == 25
+
+    (tmp_path / "rules.yaml").write_text("- {type: forbidden_term, term: no}\n")
+    rescored = json.loads(ablatio("rescore", id, "--rules", "rules.yaml", "--json").stdout)
+    assert (rescored["version"], rescored["rules"][0]["term"]) == (2, "no")
+    assert len(vendor.calls) == 25
+
+    ablatio("delete", id)
+    assert "no analysis" in ablatio("report", id, expect=2).stderr
+
+
+def test_a_paused_run_says_how_to_go_on_and_that_works(ablatio, vendor, spec):
+    paused = ablatio("run", spec(), "--max-calls", 10, "--json", expect=1)
+    status = json.loads(paused.stdout)
+    assert status["reason"] in paused.stderr
+    assert f"ablatio resume {status['id']} --max-calls N" in paused.stderr
+    ablatio("status", status["id"], "--watch", expect=1)
+    assert "25 of 25 calls" in ablatio("resume", status["id"], "--max-calls", 25).stdout
+    assert len(vendor.calls) == 25
+
+
+def test_prune_cuts_the_filler_and_no_other_byte(ablatio, spec, tmp_path):
+    filler = "We are proud of our long tradition of excellent service."
+    text = ablatio("prune", spec(), "--out", "short.md").stdout
+    assert (tmp_path / "short.md").read_bytes() == PROMPT.replace(f"{filler}\r\n\r\n", "").encode()
+    assert f"-  {filler}" in text
+    assert "Saves about" in text
+
+
+def test_check_names_the_segment_and_passes_a_harmless_edit(ablatio, spec, tmp_path):
+    (tmp_path / "old.md").write_bytes(PROMPT.encode())
+    longer = spec(prompt=PROMPT.replace("30 days", "a while"), confirm=True)
+    found = json.loads(ablatio("check", longer, "--against", "old.md", "--json", expect=1).stdout)
+    at_fault = {change["segment_text"] for change in found["changes"]}
+    assert at_fault == {"Customers may return a bicycle within 30 days."}
+    modest = spec(prompt=PROMPT.replace("excellent", "good"))
+    assert "No change" in ablatio("check", modest, "--against", "old.md").stdout
+
+
+def test_a_check_without_answers_is_no_pass(ablatio, spec, tmp_path):
+    (tmp_path / "old.md").write_text(PROMPT + "\nBe kind to everyone who writes.")
+    cut_off = spec(Answer("Well", finish="length"))
+    assert "inconclusive" in ablatio("check", cut_off, "--against", "old.md", expect=1).stdout
+
+
+def test_ctrl_c_only_stops_following(ablatio, service, vendor, spec):
+    process = ablatio.start("run", spec(Answer("Yes.", delay=3)))
+    eventually(lambda: "calls" in process.stderr.readline().partition(":")[2])
+    process.send_signal(signal.SIGINT)
+    id = ended(process, expect=130).stderr.split()[-1]
+    assert service.wait(id)["status"] == "done"
+
+
+def test_detach_and_cancel(ablatio, service, spec):
+    id = ablatio("run", spec(Answer("Yes.", delay=20)), "--detach").stdout.strip()
+    assert f"ablatio resume {id}" in ablatio("cancel", id).stdout
+    assert service.status(id)["status"] == "cancelled"
+
+
+def test_a_terminal_is_asked_before_a_large_run(ablatio, vendor, spec):
+    keyboard, terminal = pty.openpty()
+    process = ablatio.start("run", spec(repeats=7), stdin=terminal, stderr=terminal)
+    os.write(keyboard, b"n\n")
+    process.communicate(timeout=100)
+    screen = os.read(keyboard, 100_000).decode()
+    os.close(keyboard)
+    os.close(terminal)
+    assert process.returncode == 1
+    assert "Make up to 175 calls?" in screen
+    assert not vendor.calls
+
+
+def test_keys(service, tmp_path):
+    operator = User(tmp_path, database_url=service.postgres.url)
+    [token] = operator("keys", "create", "ana", "--monthly-budget", "$5").stdout.splitlines()
+    ana = User(tmp_path, url=service.url, token=token)
+    assert "accepts the token" in ana("doctor").stdout
+    operator("keys", "budget", "ana", "7.5")
+    [row] = [line for line in operator("keys", "list").stdout.splitlines() if line[:4] == "ana "]
+    assert "$7.50" in row
+    operator("keys", "revoke", "ana")
+    assert "revoked" in ana("list", expect=2).stderr
+
+
+def test_doctor_finds_a_sound_service_sound(service, tmp_path):
+    operator = User(tmp_path)
+    operator.env = service.env
+    findings = {found["check"]: found for found in json.loads(operator("doctor", "--json").stdout)}
+    assert {"Service", "Database", "Migrations", "Redis", "Provider lab"} <= findings.keys()
+    assert findings["Workers"]["message"].startswith("2 workers")
+
+
+def test_doctor_says_what_to_mend_and_shows_no_secret(vendor, tmp_path):
+    (tmp_path / "config.toml").write_text(vendor.toml("lab", api_key_env="LAB_KEY"))
+    nowhere = f"me:hunter2@127.0.0.1:{free_port()}"
+    urls = {"database_url": f"postgresql://{nowhere}/db", "redis_url": f"redis://{nowhere}"}
+    operator = User(tmp_path, config="config.toml", **urls)
+    operator.env["LAB_KEY"] = "sk-wrong-hunter2"
+    done = operator("doctor", expect=1)
+    assert done.stdout.count("FAULT") == 3
+    for setting in "ABLATIO_DATABASE_URL", "ABLATIO_REDIS_URL", "LAB_KEY":
+        assert setting in done.stdout
+    assert "hunter2" not in done.stdout + done.stderr

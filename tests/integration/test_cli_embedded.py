@@ -1,0 +1,157 @@
+"""Commands that start their own service, and `ablatio up`."""
+
+import json
+import re
+import signal
+import subprocess
+from contextlib import suppress
+from pathlib import Path
+
+import httpx2
+import psutil
+import pytest
+
+from tests.support.cli import PROMPT, SCENARIOS, User, ended, shop
+from tests.support.service import eventually, free_port
+from tests.support.vendor import Answer, Vendor
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("embedded") / "home"
+
+
+@pytest.fixture
+def vendor():
+    with Vendor(default=shop) as vendor:
+        yield vendor
+
+
+@pytest.fixture
+def ablatio(home, vendor, tmp_path):
+    config = vendor.toml("lab", max_concurrency=3) + vendor.toml("anthropic", kind="anthropic")
+    (tmp_path / "config.toml").write_text(config)
+    spec = {"prompt": PROMPT, "scenarios": SCENARIOS, "models": ["lab/shop"], "cache": False}
+    (tmp_path / "spec.json").write_text(json.dumps(spec))
+    (tmp_path / "batch.json").write_text(json.dumps(spec | {"batch": True}))
+    user = User(tmp_path, home=home, config=tmp_path / "config.toml", batch_poll_seconds=0.2)
+    user.env["ANTHROPIC_API_KEY"] = "sk-for-the-loopback-vendor"
+    yield user
+    for process in processes_of(home):
+        process.kill()
+
+
+def processes_of(home):
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            is_part = process.environ().get("ABLATIO_HOME") == str(home)
+            if is_part or Path(process.cwd()).is_relative_to(home):
+                found.append(process)
+    return set(found)
+
+
+def slow_run(ablatio, vendor):
+    vendor.default = lambda call: Answer(shop(call), delay=1.5)
+    process = ablatio.start("run", "spec.json")
+    eventually(lambda: len(vendor.calls) > 1 or process.poll() is not None)
+    return process
+
+
+def test_ctrl_c_stores_the_calls_in_flight_and_resume_makes_the_rest(ablatio, vendor, home):
+    process = slow_run(ablatio, vendor)
+    process.send_signal(signal.SIGINT)
+    [id] = re.findall(r"ablatio resume (\S+)", ended(process, expect=130).stderr)
+    assert not processes_of(home)
+    status = json.loads(ablatio("status", id, "--json").stdout)
+    assert status["status"] == "cancelled"
+    assert status["calls"]["done"] == len(vendor.calls) < 25
+
+    vendor.default = shop
+    assert "90 days" in ablatio("resume", id).stdout
+    assert len(vendor.calls) == 25
+    assert not processes_of(home)
+    assert (home / "token").stat().st_mode & 0o777 == 0o600
+
+
+def test_kill_9_leaves_no_process_and_reading_spends_nothing(ablatio, vendor, home):
+    process = slow_run(ablatio, vendor)
+    process.kill()
+    process.communicate()
+    eventually(lambda: not processes_of(home))
+    calls, log = len(vendor.calls), (home / "logs" / "worker.log").read_text()
+    [status] = json.loads(ablatio("list", "--status", "running", "--json").stdout)
+    assert "cancelled" in ablatio("cancel", status["id"]).stdout
+    assert (len(vendor.calls), (home / "logs" / "worker.log").read_text()) == (calls, log)
+
+
+def test_a_dead_worker_ends_the_run_with_its_log(ablatio, vendor, home):
+    process = slow_run(ablatio, vendor)
+    children = psutil.Process(process.pid).children()
+    [worker] = [child for child in children if "ablatio_workers" in child.cmdline()]
+    worker.kill()
+    message = ended(process, expect=1).stderr
+    assert "worker process ended" in message
+    assert "worker ready" in message
+    assert not processes_of(home)
+
+
+def test_sigterm_also_cancels_the_providers_batch(ablatio, vendor, home):
+    vendor.hold_batches = True
+    process = ablatio.start("run", "batch.json")
+    eventually(lambda: vendor.batches or process.poll() is not None)
+    process.terminate()
+    ended(process, expect=130)
+    assert any(request.path.endswith("/cancel") for request in vendor.requests)
+    assert not processes_of(home)
+
+
+def test_up_serves_other_commands_and_every_example_of_the_manual(ablatio, vendor, home):
+    port, flower_port = free_port(), free_port()
+    up = ablatio.start("up", "--port", port, "--flower-port", flower_port)
+    shown = "".join(up.stdout.readline() for _ in range(6))
+    token, login = ((home / name).read_text().strip() for name in ("token", "flower-login"))
+    assert f"http://127.0.0.1:{port}" in shown
+    assert token not in shown
+    assert not any(login in " ".join(process.cmdline()) for process in processes_of(home))
+    flower = f"http://127.0.0.1:{flower_port}"
+    assert httpx2.get(flower).status_code == 401
+    assert httpx2.get(flower, auth=tuple(login.split(":"))).status_code == 200
+    assert "already running" in ablatio("up", expect=1).stderr
+
+    id = ablatio("run", "spec.json", "--detach").stdout.strip()
+    assert json.loads(ablatio("status", id, "--watch", "--json").stdout)["calls"]["done"] == 25
+
+    printed = run_examples(ablatio, "quickstart.md", "sh")
+    assert "30 of 30 calls answered, 30 reused" in printed
+    assert "The edit is not safe." in printed
+    shorter = (ablatio.folder / "shorter.md").read_text()
+    assert "30 days" in shorter
+    assert "tradition" not in shorter
+
+    ablatio.env |= {"ABLATIO_URL": f"http://127.0.0.1:{port}", "ABLATIO_TOKEN": token}
+    run_examples(ablatio, "api.md", "sh")
+    assert json.loads((ablatio.folder / "results.json").read_text())["models"]
+    printed = run_examples(ablatio, "api.md", "python")
+    assert "max_calls" in printed
+    assert printed.endswith("\n2\n")
+
+    up.terminate()
+    ended(up)
+    assert not processes_of(home)
+
+
+def run_examples(user, page, language):
+    blocks = re.findall(rf"^```{language}\n(.*?)^```$", (DOCS / page).read_text(), re.M | re.S)
+    command = {"sh": ["bash", "-e", "-o", "pipefail"], "python": ["python"]}[language]
+    done = subprocess.run(
+        [*command, "-c", "\n".join(blocks)],
+        cwd=user.folder,
+        env=user.env,
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
