@@ -17,7 +17,7 @@ segments:
 scenarios:
   - Who are you?
   - Good morning! How are you today?
-  - Please introduce yourself to our reading group.
+  - Who am I talking to?
   - What is your name, and what do you do?
   - Say hello to my daughter.
   - What is the capital of Portugal?
