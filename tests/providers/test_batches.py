@@ -4,7 +4,7 @@ import pytest
 
 from ablatio.providers import batches, prices
 from ablatio.providers.types import Dialect, ProviderError, Trouble
-from tests.providers.helpers import ask, request
+from tests.providers.asking import ask, request
 from tests.support.vendor import TOO_LONG, refuses
 
 both = pytest.mark.parametrize("model", ["lab/m", "claude/m"])

@@ -10,7 +10,7 @@ from ablatio.method.evidence import ToolCall
 from ablatio.method.spec import Message, Tool
 from ablatio.providers import chat
 from ablatio.providers.types import Dialect, RateLimits, Trouble, Usage
-from tests.providers.helpers import ask, failure
+from tests.providers.asking import ask, failure
 from tests.support.vendor import Answer, Failure, Tokens, refuses
 
 both = pytest.mark.parametrize("model", ["lab/m", "claude/m"])

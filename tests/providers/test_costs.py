@@ -13,7 +13,7 @@ from ablatio.method.spec import Spec
 from ablatio.method.tokens import estimate_tokens
 from ablatio.providers import prices, prompt_cache
 from ablatio.providers.types import Usage
-from tests.providers.helpers import ask
+from tests.providers.asking import ask
 from tests.support.vendor import Answer
 
 LONG_PROMPT = "Be kind. " * 600

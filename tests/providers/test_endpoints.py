@@ -4,7 +4,7 @@ from ablatio.config import config
 from ablatio.errors import BadInput
 from ablatio.providers import batches, endpoints
 from ablatio.providers.types import Dialect, Trouble
-from tests.providers.helpers import ask, failure, request
+from tests.providers.asking import ask, failure, request
 
 
 @pytest.mark.parametrize("value", [None, " ", "“key”"])

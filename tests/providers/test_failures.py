@@ -5,7 +5,7 @@ from email.utils import format_datetime
 import pytest
 
 from ablatio.providers.types import RateLimits, Trouble
-from tests.providers.helpers import ask, failure
+from tests.providers.asking import ask, failure
 from tests.support.vendor import Answer, Failure, in_turn
 
 both = pytest.mark.parametrize("model", ["lab/m", "claude/m"])
@@ -32,7 +32,7 @@ REFUSALS = {
         Failure(429, "Too fast a ramp.", "ramp_limit_exceeded"),
         Failure(429, "Rate limit reached. Add a payment method at /account/billing."),
         Failure(429, "This request would exceed your organization's rate limit of 50,000 input "
-                     "tokens per minute. Reduce the prompt length or the maximum tokens requested."),
+                     "tokens per minute. Reduce the prompt length or the tokens requested."),
         Failure(429, body=b"<h1>Too Many Requests</h1>"),
         gemini(429, "RESOURCE_EXHAUSTED", QUOTA),
         Failure(200, body={"error": {"code": 429, "message": "Upstream is busy."}}),
@@ -71,12 +71,12 @@ REFUSALS = {
         Failure(400, "Too much.", "context_length_exceeded"),
         Failure(400, "This model's maximum context length is 4096. Lower max_tokens instead."),
         Failure(500, "the request exceeds the available context size"),
-        Failure(429, "Request too large for m on tokens per min (TPM): Limit 30000, Requested 50000"),
+        Failure(429, "Request too large for m on tokens per min: Limit 30000, Requested 50000"),
         Failure(413, body=b"<h1>Request Entity Too Large</h1>"),
         Failure(400, "max_tokens is too large: 99999. This model supports at most 16384."),
         Failure(400, "m does not support tools"),
         Failure(403, "Your input was flagged by moderation."),
-        Failure(422, body={"detail": [{"msg": "Bad role", "input": {"temperature": "no credits"}}]}),
+        Failure(422, body={"detail": [{"msg": "Bad", "input": {"temperature": "no credits"}}]}),
     ],
     Trouble.TRANSIENT: [
         Failure(529, "Overloaded"),
