@@ -34,7 +34,9 @@ SHAPES: dict[str, Callable[[int], str]] = {
     "one line": repeated(SENTENCE.replace(",", " and, where it applies, of the invoice,")),
     "Chinese": repeated("三十天内可以退货，" * 60 + "。\n\n"),
     "unclosed tags": repeated("<a>"),
-    "nested tags": lambda size: "<section>\n" * (size // 21) + "x" + "\n</section>" * (size // 21),
+    "nested tags": lambda size: (
+        "<instructions>\n" * (size // 31) + "</instructions>\n" * (size // 31)
+    ),
     "nested lists": repeated("- " * 300 + "x\n"),
     "nested quotes": repeated("> " * 300 + "x\n"),
     "unclosed fences": repeated("```python\nprint(1)\n"),

@@ -10,6 +10,7 @@ from ablatio.files.text import line_at, place
 from ablatio.method.limits import MAX_JSON_VALUES, MAX_NESTING
 
 TOO_DEEP = f"is nested more deeply than the limit of {MAX_NESTING} levels."
+FENCE_HINT = "Remove the ``` lines around it."
 
 _BRACKET = re.compile(r"[\[\]{}]")
 _BRACE_OR_STRING = re.compile(r'[{}]|("(?:[^"\\]++|\\.)*+")(\s*+:)?')
@@ -64,6 +65,10 @@ def _parse(text: str) -> object:
         )
     except json.JSONDecodeError as error:
         hint = next((hint for start, hint in _HINTS.items() if error.msg.startswith(start)), "")
+        if text.startswith("```", error.pos):
+            hint = f" {FENCE_HINT}"
+        elif not text.strip():
+            hint = " It is empty."
         cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
         raise _Refused(line_at(text, error.pos), f"is not valid JSON: {cause}.{hint}") from None
     except _RepeatedKey:

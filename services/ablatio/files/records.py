@@ -37,7 +37,8 @@ def _take_content(values: dict[str, Any]) -> Any:
     names = columns.content_names(values)
     if not names:
         found = ", ".join(map(repr, list(values)[:10])) or "nothing"
-        advice = UNQUOTED_COLON if len(values) == 1 else "Call the user's message `input`."
+        is_stray = len(values) == 1 and not values.keys() & columns.KNOWN
+        advice = UNQUOTED_COLON if is_stray else "Call the user's message `input`."
         raise BadInput("", f"needs `input` or `messages`, and has {found}. {advice}")
     if names[0] in columns.CONTENT:
         names = [name for name in names if values[name] not in (None, "")] or names[:1]

@@ -22,7 +22,7 @@ def load_spec(path: Path, scenarios: Path | None = None, models: Sequence[str] =
     if path.suffix.lower() not in SPEC_SUFFIXES:
         if not (scenarios and models):
             message = (
-                "is read as a prompt, which needs both --scenarios FILE and --model PROVIDER/MODEL. "
+                "is read as a prompt, which needs --scenarios FILE and --model PROVIDER/MODEL. "
                 "The name of a spec ends in .yaml, .yml or .json."
             )
             raise BadInput(name, message)

@@ -10,6 +10,7 @@ from ablatio.files.yaml_writer import dump_yaml
 from ablatio.method.evidence import Embed
 from ablatio.method.limits import MAX_RULES
 from ablatio.method.rule_reader import propose_rules
+from ablatio.method.rules import Rule
 from ablatio.method.segmentation import split
 from ablatio.method.spec import BLANK_LINE, Granularity, Segment, Spec
 from ablatio.method.validation import parse
@@ -33,7 +34,7 @@ _COMMENTS = {
 # in a scenario that calls for it. Put a text in quotes if it holds ": " or " #".
 # To keep them in a file, write `scenarios_file: scenarios.csv` instead.
 """,
-    "auto_rules": "# The proposed rules are written out below, so that one that you drop stays dropped.\n",
+    "auto_rules": "# The proposed rules are below, so that you can drop any of them.\n",
     "rules": """\
 # Checks on each output, read from the prompt. Correct or drop any, and add your own:
 #   - {type: required_term, term: "30 days", scenarios: [T1]}
@@ -72,7 +73,7 @@ def starter_spec(
         "models": list(models) or [EXAMPLE_MODEL],
         "scenarios": [case.model_dump(exclude_defaults=True) for case in cases] or [*PLACEHOLDERS],
         "auto_rules": False,
-        "rules": [rule.model_dump(exclude_defaults=True) for rule in rules],
+        "rules": [_rule_fields(rule) for rule in rules],
         "segments": [_segment_fields(segment, segment is segments[-1]) for segment in segments],
     }
     parse(Spec, fields)
@@ -83,8 +84,13 @@ def starter_spec(
     return "\n".join([_HEAD, *parts, _TAIL])
 
 
+def _rule_fields(rule: Rule) -> dict[str, Any]:
+    fields = rule.model_dump(exclude_defaults=True)
+    return dict(sorted(fields.items(), key=lambda field: field[0] == "source"))
+
+
 def _segment_fields(segment: Segment, is_last: bool) -> dict[str, Any]:
     fields = segment.model_dump(exclude_defaults=True)
     if segment.after == ("" if is_last else BLANK_LINE):
         del fields["after"]
-    return {key: fields.pop(key) for key in ("id", "lines", "pinned") if key in fields} | fields
+    return dict(sorted(fields.items(), key=lambda field: field[0] in ("text", "before", "after")))

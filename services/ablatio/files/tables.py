@@ -85,5 +85,5 @@ def _rows(
                 yield line, [cell.strip() for cell in row]
             line = first_line + reader.line_num
     except csv.Error:
-        message = f"has a quote that isn't closed at the end of its cell. {QUOTING}"
+        message = f"has a quote that isn't closed, or that closes before its cell ends. {QUOTING}"
         raise BadInput(place(name, line), message) from None

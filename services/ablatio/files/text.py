@@ -33,7 +33,8 @@ def decode(data: bytes, name: str) -> str:
         ahead = error.object[: error.start].decode()
         raise BadInput(place(name, line_at(ahead, len(ahead))), NOT_UTF8) from None
     if "\0" in text:
-        raise BadInput(place(name, line_at(text, text.index("\0"))), NOT_UTF8)
+        message = f"holds a NUL character. Remove it, or else this {NOT_UTF8}"
+        raise BadInput(place(name, line_at(text, text.index("\0"))), message)
     return text
 
 

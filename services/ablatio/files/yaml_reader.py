@@ -15,7 +15,7 @@ from typing import Any
 import yaml
 
 from ablatio.errors import BadInput
-from ablatio.files.documents import TOO_DEEP, parse_json, repeated_key
+from ablatio.files.documents import FENCE_HINT, TOO_DEEP, parse_json, repeated_key
 from ablatio.files.text import line_at, place
 from ablatio.method.limits import MAX_BODY_BYTES, MAX_NESTING, MAX_YAML_VALUES
 from ablatio.method.spec import UNQUOTED_COLON
@@ -38,7 +38,7 @@ _HINTS = {
     "unknown escape": "Put a text with backslashes in single quotes.",
     "invalid Unicode character": "Write the character itself, not its surrogates.",
     "end of stream": "A quote is not closed.",
-    "could not find expected ':'": "Indent a text that goes on, and put a space after a key's colon.",
+    "could not find expected ':'": "Indent a text that goes on; put a space after a key's colon.",
 }
 
 
@@ -87,9 +87,15 @@ def _syntax_error(error: yaml.MarkedYAMLError, text: str, name: str) -> BadInput
     )
     mark = error.context_mark if unfinished else error.problem_mark
     offset = mark.index if mark else 0
+    if "nesting depth" in problem:  # The parser reads ahead, and may meet its own limit first.
+        return BadInput(place(name, line_at(text, offset)), TOO_DEEP)
     hint = next((hint for cause, hint in _HINTS.items() if cause in problem), None)
     if text[offset : offset + 1] == "\t":
         hint = "Indent with spaces, not tabs."
+    elif text.startswith("```", offset):
+        hint = FENCE_HINT
+    elif re.search("[:-]\u00a0", text[max(offset - 200, 0) : offset + 200]):
+        hint = "A `:` or `-` near here has a no-break space after it. Type an ordinary one."
     hint = hint or f"Line up the indentation with the lines above. {_QUOTE_IT}"
     return BadInput(place(name, line_at(text, offset)), f"is not valid YAML: {problem}. {hint}")
 

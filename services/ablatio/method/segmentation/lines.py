@@ -22,7 +22,7 @@ _ONLY_TAGS = re.compile(_TAGS)
 _FENCE = re.compile(rf"(?:[-*+]\s+|\d+[.)]\s+)?{_TAGS}(`{{3,}}+|~{{3,}}+){_TAGS}([^`]*+)")
 _FENCE_AFTER_TEXT = re.compile(r"[^`]*[:：]\s*+(`{3,}+)(\w*+)")
 _TABLE_RULE = re.compile(r"[|: \t]*+-[-|: \t]*+")
-_LABEL = re.compile(r"(\*\*|__)[^*_]+(?<![.!?。！？])\1\s*[:：]?|【[^【】]+】[:：]?")
+_LABEL = re.compile(r"(\*\*|__)[^*_]+(?<![.!?。！？])\1\s*[:：]?|【[^【】]+】[:：]?|#\w.*:|##+\w.*")
 _SENTENCE_END = re.compile(r"[.!?:;…。！？：；][\s\"'”’»)）」*_`]*+\Z")
 
 
@@ -30,7 +30,7 @@ class Kind(Enum):
     TEXT = auto()
     TITLE = auto()
     LABEL = auto()
-    """A line in bold or in 【】: a title only in a prompt that has no better ones."""
+    """In bold, in 【】 or as `##Rules`: a title only in a prompt that has no better ones."""
     ITEM = auto()
     ROW = auto()
     FENCE = auto()

@@ -74,7 +74,8 @@ def _join_forward(pieces: list[Piece], by_line: bool) -> Iterator[tuple[Piece, b
     waiting: Piece | None = None
     for piece in pieces:
         last = piece.last_words
-        if waiting and piece.pinned and (waiting.has_body or last and last.text[:2] == "</"):
+        closes_block = last is not None and last.text.startswith("</")
+        if waiting and piece.pinned and (waiting.has_body or closes_block):
             yield waiting, False
             waiting = None
         if waiting:

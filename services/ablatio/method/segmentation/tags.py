@@ -42,7 +42,7 @@ def find_pairs(prompt: str, line_starts: Iterable[int], fences: list[Span]) -> l
         elif not in_code or tag.start() > left_open:
             stacks = [stack for stack in (leading[name], inline[name]) if stack]
             if stacks:
-                # A closing tag that leads its line ends a block, whatever the block's text mentions.
+                # A closing tag that leads its line ends a block, not a mention inside it.
                 stack = stacks[0] if tag.start() in starts else max(stacks, key=lambda s: s[-1])
                 pairs.append(Pair(stack.pop(), tag.span()))
     return sorted(pairs)
