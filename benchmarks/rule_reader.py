@@ -84,13 +84,15 @@ def score(rows, show_errors=False):
     return 1 - missed_count / max(expected_count, 1), 1 - wrong_count / max(proposed_count, 1)
 
 
-def growth(rows):
-    """Processor time for 500,000 characters of the prompts, over that for 50,000."""
+def growth():
+    """Processor time for 500,000 characters over that for 50,000. Every sentence is new and is
+    judged in full, and none gives a rule, so neither a cache nor the cap on proposals helps."""
+    line = 'Keep each bullet under {0} words. Never say "w{0}" in a title. If asked, use JSON {0}.'
+    text = "\n".join(map(line.format, range(10_000)))
     seconds = []
-    for size in (50_000, 50_000, 500_000):  # The first run compiles the patterns.
-        text = "\n\n".join(row["prompt"] for row in rows)
+    for size in (5_000, 50_000, 500_000):  # The first run compiles the patterns.
         started = time.process_time()
-        propose_rules((text * (size // len(text) + 1))[:size])
+        propose_rules(text[:size])
         seconds.append(time.process_time() - started)
     return seconds[2] / seconds[1]
 
@@ -112,7 +114,7 @@ def main():
                 rules = [rule.model_dump() for rule in propose_rules(row["prompt"])]
                 print(json.dumps({"key": row["key"], "rules": rules}), file=file)
     if not options.half:
-        print(f"a prompt 10 times as long takes {growth(rows):.1f} times as long")
+        print(f"a prompt 10 times as long takes {growth():.1f} times as long")
 
 
 if __name__ == "__main__":

@@ -103,6 +103,7 @@ def test_not_applicable():
         ("pattern", {"type": "regex", "pattern": "(?x)(a{ 99 }){ 99 }"}, "repeats too much"),
         ("pattern", {"type": "regex", "pattern": "(" * 20 + "a" + "+)" * 20}, "repeats too much"),
         ("pattern", {"type": "regex", "pattern": "(" * 499 + ")" * 499}, "too deeply"),
+        ("pattern", {"type": "regex", "pattern": "(?V1i)[a-\uffff]{999}"}, "repeats too much"),
         ("pattern", {"type": "regex", "pattern": "(?R)"}, "recursively"),
         ("term", {"type": "required_term", "term": " "}, "white space"),
         ("value", {"type": "max_words", "value": -1}, "0"),

@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import AfterValidator, Field
 
 from ablatio.method.limits import MAX_PATTERN_CHARS
-from ablatio.method.user_regex import compiled
+from ablatio.method.user_regex import compile_pattern
 from ablatio.method.validation import Strict
 
 Axis = Literal["struct", "behav"]
@@ -22,7 +22,7 @@ def _not_blank(text: str) -> str:
 
 
 def _usable_pattern(pattern: str) -> str:
-    compiled(pattern)
+    compile_pattern(pattern)
     return pattern
 
 

@@ -42,7 +42,7 @@ def words(text: str) -> list[str]:
     """What white space separates, and each Han or kana character by itself."""
     if text.isascii() or not _han_or_kana().search(text):
         return text.split()
-    found = []
+    found: list[str] = []
     for chunk in text.split():
         pieces = _han_or_kana().split(chunk)
         # Punctuation that touches a character is part of it, as a comma is part of "so,".

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import lru_cache
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ablatio.method.limits import MAX_RULES
@@ -25,6 +26,8 @@ MAX_SEARCH_SECONDS = 0.25
 RESERVE_SECONDS = 2.0
 EARNED_PER_TEXT = 50e-6
 EARNED_PER_CHARACTER = 0.2e-6
+_FULL_CASE = 0x4000  # regex.FULLCASE
+_LETTERS_FOLDING_TO_SEVERAL = 104
 
 
 @dataclass
@@ -50,7 +53,7 @@ def regex_timeouts() -> Iterator[Counter[str]]:
 
 def found(pattern: str, text: str) -> bool | None:
     """Whether the pattern matches anywhere in the text. None when it ran out of processor time."""
-    searcher = compiled(pattern)
+    searcher = _kept(pattern)
     ledger = _ledger.get(_PROCESS_LEDGER)
     earned = EARNED_PER_TEXT + EARNED_PER_CHARACTER * len(text)
     left = min(ledger.seconds_left.get(pattern, RESERVE_SECONDS), RESERVE_SECONDS) + earned
@@ -65,8 +68,7 @@ def found(pattern: str, text: str) -> bool | None:
         ledger.seconds_left[pattern] = max(left - (time.thread_time() - started), 0)
 
 
-@lru_cache(maxsize=MAX_RULES)
-def compiled(pattern: str) -> "regex.Pattern[str]":
+def compile_pattern(pattern: str) -> "regex.Pattern[str]":
     """Raises ValueError, with the cause, for a pattern that can't be used."""
     import regex  # Slow to import, and most specs have no pattern.
 
@@ -83,10 +85,13 @@ def compiled(pattern: str) -> "regex.Pattern[str]":
         raise ValueError("nests its groups too deeply.") from None
 
 
+# Only for searches: a server that merely validates specs keeps none of their patterns.
+_kept = lru_cache(maxsize=MAX_RULES)(compile_pattern)
+
+
 def _parse(pattern: str) -> Any:
     """The engine's own syntax tree. It has no public parser, and another could read differently."""
-    from regex import _regex_core as core  # type: ignore[attr-defined]
-
+    core = import_module("regex._regex_core")
     flags = 0
     while True:
         source = core.Source(pattern)
@@ -108,4 +113,8 @@ def _expanded_size(node: Any) -> int:
     parts = [*fields.get("items", ()), *fields.get("branches", ())]
     parts += [fields[name] for name in ("subpattern", "yes_item", "no_item") if name in fields]
     size = sum(map(_expanded_size, parts)) or 1
+    # With full case folding, a class gains a branch for each letter like ß that folds to several.
+    is_class = type(node).__name__.startswith(("Set", "Range", "Property"))
+    if is_class and fields.get("case_flags", 0) & _FULL_CASE:
+        size += _LETTERS_FOLDING_TO_SEVERAL
     return size * (int(fields.get("min_count", 0)) + 1)

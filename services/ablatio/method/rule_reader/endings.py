@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ablatio.method.rule_reader.patterns import Pattern, before, compiled, matches
-from ablatio.method.rule_reader.scope import in_one_part, negated, unconditional
+from ablatio.method.rule_reader.scope import in_one_part, is_an_order, negated, unconditional
 from ablatio.method.rule_reader.statements import Statement
 from ablatio.method.rule_reader.terms import is_literal
 from ablatio.method.rule_reader.vocabulary import QUOTE
@@ -92,6 +92,8 @@ def read(statement: Statement) -> Iterator[dict[str, Any]]:
         if compiled(
             r"\b(?:$part|words?|files?|urls?|mots)(?: (?:that|which|qui|$must))?(?: se)? \Z"
         ).search(before(match)):
+            continue
+        if not is_an_order(match) and not re.match("last|final|closing|derni|the |very ", match[0]):
             continue
         phrase = _phrase(statement, match)
         if not phrase or not is_literal(phrase) or not unconditional(match):

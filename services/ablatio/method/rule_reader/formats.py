@@ -204,7 +204,8 @@ def _json(statement: Statement) -> Iterator[dict[str, Any]]:
         around = f"{before(match)[-30:]}{match[0]}{after(match)}"
         if negated(match) or any_found(NOT_JSON, around):
             continue
-        if in_one_part(match) or not unconditional(match):
+        described = before(match).endswith(("who can ", "that can ", "finally "))
+        if described or in_one_part(match) or not unconditional(match):
             continue
         yield {"type": "json_valid"}
         keys = KEYS.search(statement.text)

@@ -18,6 +18,11 @@ _IF_CUE = (
     r"\b(?:if|when|unless|except|case|event|long|provided|other|si|s'|quand|lors|sauf|cas|moins"
     r"|dès)"
 )
+_CLAUSE = (
+    r"(?:^|[,:(—–-] ?|\b(?:and|but|et|mais|so) )(?:n'|(?:please|always|also|only|just|do|to|be|make"
+    r"|sure|ensure|that|try|remember|forget|you|i|can|could|would|are|allowed|\w+ly|$must|$not"
+    r"|the assistant|refrain|from|ne|se|tu|vous|toujours|interdiction) |d'){0,8}"
+)
 
 OPENINGS = [
     veto(
@@ -36,6 +41,12 @@ OPENINGS = [
         r"|$answer|demandes?|cas|clients?|sujets?)\b",
         "For billing questions, keep answers under 50 words.",
         cue=r"^(?:for|on|in|during|with|after|once|pour|sur|en|dans|après) ",
+    ),
+    veto(
+        r"^(?:(?:for|in|on) (?!all|every|any|each|your|the|this)(?:\S+ ){1,2}|\w+ )"
+        r"(?:questions|contexts?|settings?|situations?|mode|channels?)(?:,| ?:)",
+        "Voice mode: no emoji.",
+        cue="question|context|setting|situation|mode|channel",
     ),
     veto(
         r"\b(?:for (?:example|instance)|e\.g\.|par exemple|examples? ?:|exemples? ?:)",
@@ -61,7 +72,7 @@ OPENINGS = [
         r"(?<!can )\b(?:you (?:may|can|could|might)(?! (?:not|only|never))|feel free to|optionally"
         r"|sometimes|occasionally|no need to|(?:not|n't) (?:have|need|required) to|tu peux|parfois"
         r"|vous pouvez|pas besoin)\b(?!.*\b(?:but|mais|up to|jusqu'à)\b)",
-        'You may end with "Cheers".',
+        'You may include the word "cheers".',
     ),
 ]
 """Searched in the words ahead of a match, and in the line that introduces a list."""
@@ -70,7 +81,8 @@ CLOSINGS = [
     veto(rf"\b{_IF}", "Use at most 30 words unless asked for more.", cue=_IF_CUE),
     veto(
         r"^,? (?:only )?(?:for|on|pour) (?!all|every|any|each|toutes|tous)(?:the |les )?"
-        r"(?:$word ){1,2}(?:questions|requests|queries|cases|topics|users|customers|issues)\b"
+        r"(?:$word ){0,2}(?:greetings|refusals|questions|requests|queries|cases|topics|users"
+        r"|customers|issues)\b"
         r"|^,? pour les (?:questions|demandes|cas|clients)\b",
         "Use at most 30 words for simple questions.",
         cue=r"^,? (?:only|for|on|pour) ",
@@ -85,9 +97,22 @@ def unconditional(match: re.Match[str]) -> bool:
     return not any_found(OPENINGS, before(match)) and not any_found(CLOSINGS, rest)
 
 
+def is_an_order(match: re.Match[str]) -> bool:
+    """The match's verb is the model's or its answer's, unlike that of 'tickets start with'."""
+    ahead = before(match)
+    if not ahead or compiled(rf"{_CLAUSE}\Z").search(ahead):
+        return True
+    the_answer = (
+        r"(?<!'s )(?<!any )\b(?:$answer|it)\b|\b(?:your|the|ta|votre) (?:\w+ )?$piece\b|\byour? "
+    )
+    return bool(
+        compiled(rf"{_CLAUSE}(?:$write|suggest|come up|under no)\b|{the_answer}").search(ahead)
+    )
+
+
 def negated(match: re.Match[str]) -> bool:
     """ "Don't forget to" and "never fail to" are no negations."""
-    negation = r"\b$not (?!(?:forget|fail|hesitate|matter|only|oublier)\b)$few\Z"
+    negation = r"\b$not (?!(?:forget|fail|hesitate|matter|only|oublier)\b)$few(?:d')?\Z"
     ahead = before(match)
     return bool(compiled(negation).search(ahead[-100:])) and "oublie" not in ahead
 

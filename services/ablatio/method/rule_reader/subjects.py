@@ -48,6 +48,14 @@ AHEAD = [
         "|append|par|ajoute",
     ),
     veto(
+        r"^(?:(?:always|please|politely) )?(?:greet|introduce|decline|refuse|apologi[sz]e"
+        r"|acknowledge"
+        r"|thank|confirm|restate|ask|salue\w*|présente\w*)\b(?!.*\b(?:and|et|$answer)\b)",
+        "Greet the user in one sentence.",
+        cue="greet|introduce|decline|refuse|apolog|acknowl|thank|confirm|restate|ask|salue"
+        "|présente",
+    ),
+    veto(
         r"\b(?:include|add|append|(?:start|begin|end) with|followed by|ajoute\w*) (?:an?|une?) "
         r"(?:$word ){1,3}\(?\Z",
         "Include a summary of at most 30 words.",
@@ -72,7 +80,8 @@ AHEAD = [
 """Searched in the words ahead of a limit on length."""
 
 _MENTION = (
-    r"(?P<other>\b(?:user|customer|client)(?:'s|s')? $answer)|\b(?P<answer>$answer)\b"
+    r"(?P<other>\b(?:user|customer|client|commit|error|log)"
+    r"(?:'s|s')? $answer)|\b(?P<answer>$answer)\b"
     r"|(?P<each>\b(?:each|every|per|chaque|chacune?)\b(?! (?:of your |single )?"
     r"(?:$answer|time|day)))"
     # "Have a title" and "write 3 paragraphs" name what the answer holds, not what is limited.
@@ -104,7 +113,7 @@ def limits_the_whole(statement: Statement, match: re.Match[str]) -> bool:
         return False
     if re.search(r"\b(?:total|overall|altogether)\b", ahead[-30:] + match[0] + behind[:12]):
         return "each " not in ahead
-    is_short = len(ahead.split()) <= 3
+    is_short = len(ahead.split()) <= 3 and not re.search(r"\b(?:has|have) \Z", ahead)
     # "Limit the title to" and "the number of words in the title" hold their subject in the match.
     ahead += re.sub(r"(?:number|count|nombre) (?:of|de) \w+", "length", match[0].partition("#")[0])
     mentions = _mentions(ahead)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ablatio.method.rule_reader.patterns import Pattern, after, before, compiled, matches
-from ablatio.method.rule_reader.scope import in_one_part, negated, unconditional
+from ablatio.method.rule_reader.scope import in_one_part, is_an_order, negated, unconditional
 from ablatio.method.rule_reader.statements import Statement
 from ablatio.method.rule_reader.vocabulary import QUOTE
 
@@ -115,6 +115,11 @@ _AT_LEAST = (
 _HOW_OFTEN = (
     r"(?:(?! and )[^.;,]){0,40}?\b(?:times|once|twice|fois|too|sparingly|excessively|repeatedly)\b"
 )
+# 'Do not start by saying "Sure"' leaves the word free elsewhere.
+_ONLY_THERE = (
+    r"\b(?:(?:start|begin|open|end|finish|close)(?:(?: \w+){0,3} by| $whole)? |(?:not|n't) "
+    r"(?:just|only|simply) )\Z"
+)
 _LONGEST_TERM = 200
 
 
@@ -122,6 +127,9 @@ def read(statement: Statement) -> Iterator[dict[str, Any]]:
     for kind, match in matches(PATTERNS, statement.text):
         noun = match.groupdict().get("noun") or ""
         if not unconditional(match) or in_one_part(match):
+            continue
+        ordered = is_an_order(match) or "without" in before(match)[-8:] + match[0]
+        if kind == "used" and (not ordered or compiled(_ONLY_THERE).search(before(match))):
             continue
         if _forbids(kind, match):
             rest = after(match)

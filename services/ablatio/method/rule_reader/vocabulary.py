@@ -50,7 +50,7 @@ VOCABULARY = {
     r"|inclu(?:s|re|ez|ant)|di(?:s|tes|re)|écri(?:s|vez|re)|met(?:s|tez|tre)|contenir|intègre",
     "or": r",? (?:and/or|or|nor|and|&|ou|ni|et) |, ?| ?/ ?",
     # What may follow a prohibition without narrowing it.
-    "everywhere": r"\Z| ?[.,;:!?()—–]| - | (?:and|or|nor|but|et|ou|ni|mais|at all|anywhere|ever"
+    "everywhere": r"\W*\Z| ?[.,;:!?()—–]| - | (?:and|or|nor|but|et|ou|ni|mais|at all|anywhere|ever"
     r"|whatsoever|either|please|allowed|permitted|though|throughout|because|since|as "
     r"(?:they|it|the)"
     r"|of any|in any (?:form|way|part|case)|under any|at any|in there|in (?:them|this|that)"
