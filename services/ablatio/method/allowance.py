@@ -7,7 +7,7 @@ from ablatio.method.evidence import FULL, Condition
 from ablatio.method.experiment import Experiment
 from ablatio.method.limits import MAX_CALLS
 
-CONTROLS = 7
+CONTROLS = 6
 """Replies to the full prompt under inert edits, for each scenario of a confirmation."""
 PROBE_DRAWS = 3
 """Replies for each scenario with everything removed that showed no effect alone."""
@@ -44,7 +44,7 @@ def shortfall(experiment: Experiment) -> int:
 
 def verification_draws(experiment: Experiment) -> int:
     """Replies for each scenario to a pruned prompt. The more there is to cut, the more we look."""
-    return min(max(len(experiment.factors) // 2, 4), 10)
+    return min(max(len(experiment.factors) // 3, 4), 10)
 
 
 def edited_models(experiment: Experiment) -> list[str]:

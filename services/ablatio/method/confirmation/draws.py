@@ -6,6 +6,7 @@ it gets them; where it asks for others, the calls are noted and that line of inq
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
+from string import ascii_lowercase
 from typing import Literal, NamedTuple, TypeVar
 
 from ablatio.method.allowance import shortfall
@@ -18,13 +19,7 @@ Result = TypeVar("Result")
 Purpose = Literal["control", "look", "retest", "trace", "exact", "exact_retest", "exact_trace"]
 """Replies that suggested a change never test it, so each purpose has its own series of calls."""
 
-_FIRST_NOTE = {"control": 100, "look": 300, "retest": 500, "trace": 700}
-_NOTES = (
-    ("", "\n\n(Revision {}.)"),
-    ("(Copy {}.)\n\n", ""),
-    ("", "\n\n<!-- draft {} -->"),
-    ("<!-- file {} -->\n\n", ""),
-)
+_FIRST_NOTE = {"control": 0, "look": 150, "retest": 300, "trace": 450}
 
 
 class Waiting(Exception):
@@ -125,18 +120,22 @@ class Sampler:
 def planned_call(
     model: str, variant: Variant, purpose: Purpose, scenario: str, number: int
 ) -> Call:
-    """A deterministic model repeats itself, so only an edit to the prompt makes a new draw.
-
-    The edit is a note that says nothing, outside the user's text.
-    """
+    """A deterministic model repeats itself, so only an edit to the prompt makes a new draw."""
     if purpose.startswith("exact"):
         condition = Condition(f"{purpose}_{variant.name}", variant.without, variant.text)
         return Call(model, condition, scenario, number)
-    prefix, suffix = (
-        note.format(_FIRST_NOTE[purpose] + number) for note in _NOTES[number % len(_NOTES)]
-    )
+    note = _note(_FIRST_NOTE[purpose] + number)
+    prefix, suffix = (f"{note}\n\n", "") if number % 2 else ("", f"\n\n{note}")
     name = f"{purpose}_{number}_{variant.name}"
     return Call(model, Condition(name, variant.without, variant.text, prefix, suffix), scenario)
+
+
+def _note(number: int) -> str:
+    """A comment that says nothing. Small models read a visible note, or a figure, back out."""
+    first, second = divmod(number, len(ascii_lowercase))
+    return (
+        f"<!-- draft {ascii_lowercase[first % len(ascii_lowercase)]}{ascii_lowercase[second]} -->"
+    )
 
 
 def too_many_missing(output: Output) -> Unsettled:

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from ablatio.method.confirmation.symptoms import Norms, Symptom
+from ablatio.method.confirmation.norms import Norms
+from ablatio.method.confirmation.symptoms import Symptom
 from ablatio.method.evidence import Output
 from ablatio.method.rule_checks import passes
 from ablatio.method.rules import LengthRule, Rule

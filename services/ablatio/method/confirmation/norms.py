@@ -1,7 +1,9 @@
 """What the replies to one scenario are usually like."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import chain
 from statistics import median
 
 from ablatio.method.confirmation.draws import Draw
@@ -27,13 +29,25 @@ class Norm:
         self.members = {draw.condition: draw.output for draw in (*controls, *others)}
         self._rules = rules
         self._words = median(count_words(draw.output.text) for draw in controls)
-        self.counts: Counter[Trait] = Counter()
-        for output in self.members.values():
-            self.counts.update(self.traits(output))
-        self.common = {trait for trait, n in self.counts.items() if n > len(self.members) / 4}
+        self._facts: dict[object, frozenset[Trait]] = {}
+        self.counts = self.count(self.members.values())
 
-    def traits(self, output: Output) -> frozenset[Trait]:
-        return facts_of(output, self._rules) | wording_of(output) | self._lengths(output)
+    def count(self, outputs: Iterable[Output]) -> Counter[Trait]:
+        """How many of the outputs have each trait."""
+        return Counter(chain.from_iterable(chain(self._of(o), wording_of(o)) for o in outputs))
+
+    def has(self, output: Output, trait: Trait) -> bool:
+        return trait in self._of(output) or trait in wording_of(output)
+
+    @cached_property
+    def common(self) -> set[Trait]:
+        return {trait for trait, count in self.counts.items() if count > len(self.members) / 3}
+
+    def _of(self, output: Output) -> frozenset[Trait]:
+        key = output.text, output.tool_calls
+        if key not in self._facts:
+            self._facts[key] = facts_of(output, self._rules) | self._lengths(output)
+        return self._facts[key]
 
     def _lengths(self, output: Output) -> set[Trait]:
         words = count_words(output.text)
@@ -42,3 +56,20 @@ class Norm:
             return set()
         sign = "×" if words > self._words else "÷"
         return {("length", f"{sign}{r}") for r in _LENGTH_RATIOS if longer >= shorter * r}
+
+
+class Norms(dict[str, Norm]):
+    """By scenario."""
+
+    @cached_property
+    def rates(self) -> dict[Trait, float]:
+        """Each trait's share of the replies to all the scenarios."""
+        counts: Counter[Trait] = Counter()
+        for norm in self.values():
+            counts.update(norm.counts)
+        replies = sum(len(norm.members) for norm in self.values())
+        return {trait: count / replies for trait, count in counts.items()}
+
+    @cached_property
+    def common(self) -> set[Trait]:
+        return {trait for trait, rate in self.rates.items() if rate > 0.2}

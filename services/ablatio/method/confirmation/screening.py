@@ -17,7 +17,7 @@ from ablatio.method.confirmation.draws import (
 )
 from ablatio.method.confirmation.findings import Finding
 from ablatio.method.confirmation.harm import is_a_loss, mends_a_rule
-from ablatio.method.confirmation.norms import Norm
+from ablatio.method.confirmation.norms import Norm, Norms
 from ablatio.method.confirmation.symptoms import Symptom, find_symptoms
 from ablatio.method.confirmation.trials import QUICK_STEPS, Bench, Proof, batches
 from ablatio.method.evidence import FULL, Evidence, without_name
@@ -27,7 +27,7 @@ from ablatio.method.spec import Segment
 
 _MOST_OTHERS = 48
 """Ablated replies in a norm. More would add time, and hardly any certainty."""
-_BATCHES_TESTED = 3
+_BATCHES_TESTED = 2
 """For one segment. What they miss shows again when the idle segments go together."""
 
 
@@ -53,8 +53,8 @@ def learn(experiment: Experiment, evidence: Evidence, sampler: Sampler, model: s
     counts = dict.fromkeys(experiment.scenarios, CONTROLS)
     for draw in sampler.draw(model, Variant(FULL), "control", counts):
         controls[draw.output.scenario].append(draw)
-    norms = {id: Norm(controls[id], others[id], experiment.rules) for id in experiment.scenarios}
-    return Bench(model, sampler, norms)
+    norms = Norms((id, Norm(controls[id], others[id], experiment.rules)) for id in counts)
+    return Bench(model, sampler, norms, Variant(FULL))
 
 
 def screen(experiment: Experiment, evidence: Evidence, bench: Bench, segment: Segment) -> Finding:

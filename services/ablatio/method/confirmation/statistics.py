@@ -9,6 +9,9 @@ class Tally(NamedTuple):
     hits: int
     draws: int
 
+    def plus(self, other: "Tally") -> "Tally":
+        return Tally(self.hits + other.hits, self.draws + other.draws)
+
     @property
     def rate(self) -> float:
         """Kept off 0 and 1, since a few draws can't show either."""

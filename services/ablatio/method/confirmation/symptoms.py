@@ -5,20 +5,20 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ablatio.method.confirmation.draws import Draw
-from ablatio.method.confirmation.norms import Norm
+from ablatio.method.confirmation.norms import Norm, Norms
 from ablatio.method.confirmation.statistics import Tally, chance
 from ablatio.method.evidence import Output
 from ablatio.method.traits import Trait, wording_of
 
-Norms = Mapping[str, Norm]
-"""By scenario."""
-
-WORDING = frozenset({"word", "phrase", "wording"})
+_LOOSE_KINDS = frozenset({"word", "phrase", "wording", "length", "negation"})
+_LOOSE_FORMS = frozenset({("form", "a question"), ("form", "an exclamation")})
 _BY_CLARITY = (
     *("number", "tool", "argument", "field", "tag", "address", "broken", "language", "refusal"),
     *("negation", "length", "form", "word", "phrase", "wording"),
 )
 _WIDEST_SCOPE = 12
+_SMALLEST_CHANGE = 0.15
+"""In the share of replies. Models ignore any instruction a few times in a hundred."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ class Symptom:
         return self.trait[0]
 
     @property
+    def is_loose(self) -> bool:
+        return _is_loose(self.trait)
+
+    @property
     def chance(self) -> float:
         return chance(self.seen, self.usual)
 
@@ -61,7 +65,7 @@ class Symptom:
     def shows(self, norms: Norms, output: Output) -> bool:
         if self.vocabulary:
             return self.vocabulary.shows(output)
-        return (self.trait in norms[output.scenario].traits(output)) == self.gained
+        return norms[output.scenario].has(output, self.trait) == self.gained
 
     def tally(self, norms: Norms, draws: Sequence[Draw]) -> Tally:
         outputs = [output for _, output in draws if output.scenario in self.scenarios]
@@ -75,7 +79,7 @@ def find_symptoms(norms: Norms, draws: Sequence[Draw]) -> list[Symptom]:
         by_scenario[draw.output.scenario].append(draw)
     samples = {id: _Sample(id, norms[id], own) for id, own in by_scenario.items()}
     found = [symptom for sample in samples.values() for symptom in sample.symptoms()]
-    found += _across_scenarios(samples)
+    found += _across_scenarios(norms, samples)
     return sorted(found, key=lambda s: (s.chance, s.clarity, s.trait, s.scenarios))
 
 
@@ -84,44 +88,49 @@ class _Sample:
 
     def __init__(self, scenario: str, norm: Norm, draws: Sequence[Draw]) -> None:
         self._scenario, self._norm, self._draws = scenario, norm, draws
-        self._counts = Counter(trait for _, output in draws for trait in norm.traits(output))
+        self.size = len(draws)
+        self.counts = norm.count(output for _, output in draws)
         # A reply that is part of the norm is not compared with itself.
         own = [norm.members[name] for name in {name for name, _ in draws} & norm.members.keys()]
-        self._own = Counter(trait for output in own for trait in norm.traits(output))
-        self._usual_draws = len(norm.members) - len(own)
-        self.unusual = [
-            (trait, gained)
-            for trait in self._counts.keys() | norm.common
-            for gained in [self._is_more_common(trait)]
-            if _is_unusual(*self.tallies(trait, gained))
-        ]
+        self._own = self.counts if len(own) == self.size else norm.count(own)
+        self._usual_size = len(norm.members) - len(own)
 
     def tallies(self, trait: Trait, gained: bool) -> tuple[Tally, Tally]:
-        seen, usual = self._counts[trait], self._norm.counts[trait] - self._own[trait]
-        draws, usual_draws = len(self._draws), self._usual_draws
+        seen = self.counts.get(trait, 0)
+        usual = self._norm.counts.get(trait, 0) - self._own.get(trait, 0)
         if gained:
-            return Tally(seen, draws), Tally(usual, usual_draws)
-        return Tally(draws - seen, draws), Tally(usual_draws - usual, usual_draws)
+            return Tally(seen, self.size), Tally(usual, self._usual_size)
+        return Tally(self.size - seen, self.size), Tally(self._usual_size - usual, self._usual_size)
 
     def symptoms(self) -> Iterator[Symptom]:
-        threshold = max(0.25 / len(self._draws), 0.05)
-        for trait, gained in self.unusual:
+        """Wording has many ways to stand out by luck, so it must stand out further."""
+        firm_bar = max(0.17 / self.size, 0.03)
+        loose_bar = max(0.11 / self.size**2.3, 0.003)
+        counts, usual_counts = self.counts, self._norm.counts
+        rare, stable = self._usual_size * 0.2, self._usual_size * 0.75
+        candidates = [(t, True) for t in counts if usual_counts[t] <= rare + bool(self._own)]
+        candidates += [
+            (trait, False)
+            for trait in self._norm.common
+            if counts.get(trait, 0) < self.size
+            and trait[0] != "length"
+            and (usual_counts[trait] >= stable or not _is_loose(trait))
+        ]
+        for trait, gained in candidates:
             seen, usual = self.tallies(trait, gained)
-            if chance(seen, usual) <= threshold and (trait[0] != "length" or gained):
+            if trait[0] == "phrase" and usual.hits and self.size == 1:
+                continue
+            if chance(seen, usual) <= (loose_bar if _is_loose(trait) else firm_bar):
                 yield Symptom(trait, gained, (self._scenario,), seen, usual)
-        if len(self._draws) >= 3 and not self._own:
+        if self.size >= 3 and not self._own:
             symptom = self._vocabulary()
-            if symptom.chance <= threshold:
+            if symptom.chance <= 2 * loose_bar:
                 yield symptom
-
-    def _is_more_common(self, trait: Trait) -> bool:
-        seen, usual = self.tallies(trait, True)
-        return seen.hits * usual.draws > usual.hits * seen.draws
 
     def _vocabulary(self) -> Symptom:
         """Each reply is scored as if it had had no say in the choice of words. Scored on words
         that were picked to fit them, any two sets of replies would differ."""
-        usual, seen, rare = self._norm.counts, self._counts, self._usual_draws // 8
+        usual, seen, rare = self._norm.counts, self.counts, self._usual_size // 8
 
         def score(output: Output, is_usual: bool) -> int:
             total = 0
@@ -146,21 +155,35 @@ class _Sample:
         )
 
 
-def _is_unusual(seen: Tally, usual: Tally) -> bool:
-    return seen.hits * usual.draws > usual.hits * seen.draws and usual.rate <= 0.75
+def _is_loose(trait: Trait) -> bool:
+    """Whether it comes and goes with mere rewording."""
+    return trait[0] in _LOOSE_KINDS or trait in _LOOSE_FORMS
 
 
-def _across_scenarios(samples: Mapping[str, _Sample]) -> Iterator[Symptom]:
+def _across_scenarios(norms: Norms, samples: Mapping[str, _Sample]) -> Iterator[Symptom]:
     """A change that shows only now and then stands out once the scenarios are taken together."""
-    spread = Counter(change for sample in samples.values() for change in sample.unusual)
-    for (trait, gained), scenarios in spread.items():
-        if scenarios < max(2, len(samples) / 5) or (trait[0] == "length" and not gained):
+    if len(samples) < 2:
+        return
+    counts: Counter[Trait] = Counter()
+    for sample in samples.values():
+        counts.update(sample.counts)
+    size = sum(sample.size for sample in samples.values())
+    for trait in counts.keys() | norms.common:
+        rate = norms.rates.get(trait, 0)
+        excess = counts.get(trait, 0) - rate * size
+        gained = excess > 0
+        if excess**2 < max(2, 5 * size * rate * (1 - rate)) or (
+            trait[0] == "length" and not gained
+        ):
             continue
         tallies = {id: sample.tallies(trait, gained) for id, sample in samples.items()}
-        scope = [id for id, (_, usual) in tallies.items() if usual.rate <= 0.75][:_WIDEST_SCOPE]
+        scope = [id for id, (_, usual) in tallies.items() if usual.rate <= 0.8][:_WIDEST_SCOPE]
+        if sum(tallies[id][0].hits > 0 for id in scope) < 2:
+            continue
         seen, usual = (
             Tally(sum(t.hits for t in side), sum(t.draws for t in side))
             for side in zip(*(tallies[id] for id in scope), strict=True)
         )
-        if chance(seen, usual) <= 0.01:
+        bar = 0.0005 if _is_loose(trait) else 0.01
+        if chance(seen, usual) <= bar and seen.rate - usual.rate >= _SMALLEST_CHANGE:
             yield Symptom(trait, gained, tuple(scope), seen, usual)

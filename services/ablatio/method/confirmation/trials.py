@@ -6,24 +6,27 @@ from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
 from ablatio.method.confirmation.draws import Draw, Purpose, Sampler, Variant, each
+from ablatio.method.confirmation.norms import Norms
 from ablatio.method.confirmation.statistics import Tally, chance, weight
-from ablatio.method.confirmation.symptoms import WORDING, Norms, Symptom
+from ablatio.method.confirmation.symptoms import Symptom
 from ablatio.method.results import Lead, Support
-from ablatio.method.traits import whole_text
+from ablatio.method.traits import wording_of
 from ablatio.method.traits.summaries import likeness, summarise
 
 Batch = Sequence[Symptom]
 """Symptoms of the same scenarios, which are tested on the same replies."""
 
-QUICK_STEPS = (1, 4, 9, 18)
+QUICK_STEPS = (1, 4, 9)
 """Replies in all after each round."""
-THOROUGH_STEPS = QUICK_STEPS[1:]
+THOROUGH_STEPS = (2, 4, 9, 18)
+_FRESH_CONTROLS = 9
 
 _ALPHA = 0.003
 _ALPHA_IN_ALL = 0.03
 """What the batches of one variant share, when there are many."""
-_LAST_STEP_LENIENCY = 7
-"""What is still open after the last step counts on less evidence: a cut is the worse mistake."""
+_LOOSE_ALPHA = 0.0002
+"""For wording, over all its replies. It was picked from hundreds of words and phrases."""
+_FEWEST_HITS = 3
 _BATCH_SIZE = 5
 """Of wording, and as many again of other kinds."""
 _TRACE_STEPS = (1, 3, 8, 16)
@@ -34,7 +37,7 @@ class Proof:
     """A symptom that fresh replies bore out."""
 
     symptom: Symptom
-    draws: Sequence[Draw]
+    """The surest of those that were proven. The lead tells of the plainest."""
     lead: Lead
     support: Support
     exact: bool
@@ -54,7 +57,7 @@ def batches(symptoms: Sequence[Symptom]) -> list[Batch]:
     by_scope: dict[tuple[str, ...], list[Symptom]] = defaultdict(list)
     for symptom in symptoms:
         batch = by_scope[symptom.scenarios]
-        alike = sum((s.kind in WORDING) == (symptom.kind in WORDING) for s in batch)
+        alike = sum(s.is_loose == symptom.is_loose for s in batch)
         if alike < _BATCH_SIZE or symptom.vocabulary:
             batch.append(symptom)
     return list(by_scope.values())
@@ -67,6 +70,8 @@ class Bench:
     model: str
     sampler: Sampler
     norms: Norms
+    original: Variant
+    """The prompt of the controls."""
 
     def look(self, variant: Variant, count: int, purpose: Purpose = "look") -> list[Draw]:
         return self.sampler.draw(self.model, variant, purpose, dict.fromkeys(self.norms, count))
@@ -89,17 +94,26 @@ class Bench:
     ) -> Proof | None:
         """`rivals` is the number of batches that are tested for this variant."""
         alpha = min(_ALPHA, _ALPHA_IN_ALL / rivals)
-        give_up = -1.0 if steps == QUICK_STEPS else -2.0
         purpose: Purpose = "exact_retest" if exact else "retest"
+        scope = batch[0].scenarios
         for count in steps:
-            draws = self.spread(variant, purpose, batch[0].scenarios, count)
-            fresh = [(symptom, symptom.tally(self.norms, draws)) for symptom in batch]
-            bar = alpha * _LAST_STEP_LENIENCY if count == steps[-1] else alpha
-            proven = [replace(s, seen=seen) for s, seen in fresh if chance(seen, s.usual) <= bar]
+            # A trait may be rare in the norm by luck. What stays open meets fresh controls too.
+            more_controls = _FRESH_CONTROLS if count >= _FRESH_CONTROLS else 0
+            draws, controls = each(
+                lambda series: self.spread(series[0], series[1], scope, series[2]),
+                [(variant, purpose, count), (self.original, "retest", more_controls)],
+            )
+            proven, still_open = [], []
+            for symptom in batch:
+                usual = symptom.usual.plus(symptom.tally(self.norms, controls))
+                tested = replace(symptom, seen=symptom.tally(self.norms, draws), usual=usual)
+                if _is_proven(symptom, tested, alpha):
+                    proven.append(tested)
+                elif _is_open(replace(symptom, usual=usual), tested.seen, steps == QUICK_STEPS):
+                    still_open.append(symptom)
             if proven:
                 return self._proof(proven, draws, exact)
-            batch = [s for s, seen in fresh if _weight(s, seen, 0.8) > give_up]
-            if not batch:
+            if not (batch := still_open):
                 break
         return None
 
@@ -144,24 +158,32 @@ class Bench:
         )
         trait, gained = symptom.trait, symptom.gained
         if symptom.vocabulary:
-            went = symptom.vocabulary.went & self.norms[after.scenario].traits(before)
+            went = symptom.vocabulary.went & wording_of(before)
             gained = not went
-            words = went or symptom.vocabulary.came
-            trait = (
-                "wording",
-                " ".join(
-                    value
-                    for _, value in words
-                    if value in whole_text(after if gained else before).lower()
-                ),
-            )
+            words = went or symptom.vocabulary.came & wording_of(after)
+            trait = ("wording", " ".join(value for _, value in words))
         lead = summarise(trait, gained, before, after).model_copy(update={"confirmed": True})
         support = Support(
             scenario=after.scenario,
             conditions=_conditions([d for d in draws if d.output.scenario == after.scenario]),
             controls=_conditions(controls),
         )
-        return Proof(symptom, draws, lead, support, exact)
+        return Proof(min(proven, key=lambda s: (s.chance, s.clarity)), lead, support, exact)
+
+
+def _is_proven(suggested: Symptom, tested: Symptom, alpha: float) -> bool:
+    if tested.chance > alpha or tested.seen.hits < _FEWEST_HITS:
+        return False
+    is_firm = not tested.is_loose and tested.usual.rate < 0.15
+    overall = chance(suggested.seen.plus(tested.seen), tested.usual)
+    return overall <= _LOOSE_ALPHA or (is_firm and overall <= alpha / 3)
+
+
+def _is_open(symptom: Symptom, fresh: Tally, quick: bool) -> bool:
+    """Wording must keep earning its calls. What a quick test drops gets a second chance later."""
+    if symptom.is_loose:
+        return _weight(symptom, fresh, 0.8) > (0.5 if quick else 0.0) * fresh.draws
+    return _weight(symptom, fresh, 0.75) > (-0.5 if quick and symptom.seen.hits == 1 else -2.0)
 
 
 def _weight(symptom: Symptom, fresh: Tally, ceiling: float) -> float:

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 
 from ablatio.method.allowance import NEW_DRAWS, OLD_DRAWS, edited_models
 from ablatio.method.confirmation.causes import trace
@@ -17,9 +16,8 @@ from ablatio.method.confirmation.draws import (
     each,
     planned_call,
 )
-from ablatio.method.confirmation.norms import Norm
-from ablatio.method.confirmation.statistics import Tally
-from ablatio.method.confirmation.symptoms import Symptom, find_symptoms
+from ablatio.method.confirmation.norms import Norm, Norms
+from ablatio.method.confirmation.symptoms import find_symptoms
 from ablatio.method.confirmation.trials import Bench, Proof
 from ablatio.method.evidence import Call, Evidence
 from ablatio.method.experiment import Experiment
@@ -79,26 +77,13 @@ def _check(experiment: Experiment, sampler: Sampler, model: str) -> Check:
         controls = defaultdict(list)
         for control in old_exact + old_edited:
             controls[control.output.scenario].append(control)
-        norms = {id: Norm(controls[id], (), experiment.rules) for id in experiment.scenarios}
-        bench = Bench(model, sampler, norms)
-        symptoms = _still_unusual(experiment, bench, find_symptoms(norms, new_exact + new_edited))
+        norms = Norms((id, Norm(controls[id], (), experiment.rules)) for id in experiment.scenarios)
+        bench = Bench(model, sampler, norms, _old(experiment))
+        symptoms = find_symptoms(norms, new_exact + new_edited)
         _blame(experiment, bench, bench.test_each(symptoms, _NEW), changes)
     except Unsettled as unsettled:
         return Check(changes=changes, conclusive=False, reason=str(unsettled))
     return Check(changes=changes)
-
-
-def _still_unusual(experiment: Experiment, bench: Bench, symptoms: list[Symptom]) -> list[Symptom]:
-    """Among hundreds of traits, some are rare in the controls by luck. Fresh controls tell."""
-    counts = {id: OLD_DRAWS for symptom in symptoms for id in symptom.scenarios[:1]}
-    fresh = bench.sampler.draw(bench.model, _old(experiment), "retest", counts)
-    unusual = []
-    for symptom in symptoms:
-        more = symptom.tally(bench.norms, fresh)
-        usual = Tally(symptom.usual.hits + more.hits, symptom.usual.draws + more.draws)
-        if (revised := replace(symptom, usual=usual)).chance <= 0.02:
-            unusual.append(revised)
-    return unusual
 
 
 def _blame(

@@ -1,0 +1,13 @@
+"""Planted cases: prompts whose segments have a known effect on a simulated model."""
+
+import json
+from pathlib import Path
+
+CASES = Path(__file__).parent / "cases"
+
+
+def load_cases(folder: Path = CASES) -> dict[str, dict]:
+    """By name. A case has `segments`, each with its `truth`, `scenarios`, `rules` and `reply`."""
+    return {
+        path.stem: json.loads(path.read_text("utf-8")) for path in sorted(folder.glob("*.json"))
+    }

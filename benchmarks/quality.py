@@ -1,0 +1,146 @@
+"""How often the advice is right on the planted cases, beside the classic verdict.
+
+    python -m benchmarks.quality [--runs 8] [--seed 0] [--cases DIR] [CASE ...]
+
+The model is a simulation. Exits 1 when a target is missed.
+"""
+
+import argparse
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+from ablatio.method.designs import count_calls
+from ablatio.method.reduction import reduce
+from ablatio.method.regression import check
+from benchmarks.planted import CASES, load_cases
+from benchmarks.planted.runs import edit_of, experiment_for, run, simulated
+
+TARGETS = {
+    "needed: keep": (0.97, 1),
+    "needed: cut": (0, 0.01),
+    "filler: cut": (0.85, 1),
+    "redundant: redundant": (0.9, 1),
+    "redundant: a whole group lost": (0, 0.02),
+    "harmful: harmful": (0.9, 1),
+    "untriggered: untested": (0.8, 1),
+    "calls ÷ classic calls": (0, 3.5),
+    "check: deleted needed segment named": (0.9, 1),
+    "check: false alarm on a deleted filler": (0, 0.05),
+}
+"""The lowest and the highest mean that will do."""
+
+_RIGHT = {
+    "needed": "keep",
+    "redundant": "redundant",
+    "harmful": "harmful",
+    "untriggered": "untested",
+}
+
+
+class Observation(NamedTuple):
+    measure: str
+    value: float
+    where: str
+
+
+def prune_once(case: dict, noise: str, seed: str) -> Iterable[Observation]:
+    experiment = experiment_for(case, noise)
+    done = run(
+        experiment,
+        lambda experiment, evidence, calls_left: reduce(experiment, evidence, None, calls_left),
+        simulated(case, experiment, seed),
+    )
+    cut = set(done.outcome.pruned.removed)
+    truths = {segment["id"]: segment["truth"] for segment in case["segments"]}
+    for result in done.outcome.models[0].segments:
+        truth, where = truths[result.id], f"{seed} {result.id}: {result.advice_reason}"
+        if truth in _RIGHT:
+            yield Observation(f"{truth}: {_RIGHT[truth]}", result.advice == _RIGHT[truth], where)
+        if truth in ("needed", "filler"):
+            yield Observation(f"{truth}: cut", result.id in cut, where)
+        yield Observation(f"classic, {noise}: {truth} is placebo", result.verdict == "placebo", "")
+    if groups := [p["needs_any"] for p in case["reply"] if len(p.get("needs_any", ())) > 1]:
+        yield Observation("redundant: a whole group lost", any(map(cut.issuperset, groups)), seed)
+    yield Observation("calls ÷ classic calls", done.calls / count_calls(experiment), "")
+    yield Observation("rounds", len(done.rounds), "")
+    yield Observation("pruned prompt verified", done.outcome.pruned.verified, "")
+
+
+def check_once(case: dict, deleted: dict, seed: str) -> Observation:
+    old = [segment["text"] for segment in case["segments"]]
+    experiment = edit_of(case, [text for text in old if text != deleted["text"]], old)
+    seed = f"{seed} {deleted['id']}"
+    outcome = run(experiment, check, simulated(case, experiment, seed)).outcome
+    if deleted["truth"] == "needed":
+        named = deleted["text"] in [change.segment_text for change in outcome.changes]
+        return Observation("check: deleted needed segment named", named, seed)
+    alarm = bool(outcome.changes) or not outcome.conclusive
+    return Observation("check: false alarm on a deleted filler", alarm, seed)
+
+
+def observe(cases: dict[str, dict], runs: int, checks: int, seed: int = 0) -> list[Observation]:
+    """`runs` noisy prunings of each case, and `checks` deletions of each of its segments."""
+    found = []
+    for name, case in cases.items():
+        for number, noise in enumerate(["quiet", "chaotic", *["noisy"] * runs]):
+            found += prune_once(case, noise, f"{name}.{noise} {seed}/{number}")
+        for number in range(checks):
+            found += [
+                check_once(case, segment, f"{name} {seed}/{number}")
+                for segment in case["segments"]
+                if segment["truth"] in ("needed", "filler")
+            ]
+    return found
+
+
+def by_measure(observations: Iterable[Observation]) -> dict[str, list[float]]:
+    values = defaultdict(list)
+    for measure, value, _ in observations:
+        values[measure].append(value)
+    return values
+
+
+def missed_targets(observations: Iterable[Observation]) -> list[str]:
+    values = by_measure(observations)
+    return [
+        measure
+        for measure, (low, high) in TARGETS.items()
+        if measure in values and not low <= mean(values[measure]) <= high
+    ]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="CASE")
+    parser.add_argument("--cases", type=Path, default=CASES)
+    parser.add_argument("--runs", type=int, default=8)
+    parser.add_argument("--checks", type=int, default=2)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--mistakes", action="store_true", help="list each wrong outcome")
+    options = parser.parse_args()
+    cases = load_cases(options.cases)
+    cases = {name: cases[name] for name in options.names or cases}
+    observations = observe(cases, options.runs, options.checks, options.seed)
+    values, missed = by_measure(observations), missed_targets(observations)
+    print(f"Simulated model; cases: {', '.join(cases)}")
+    for measure in sorted(values, key=lambda m: [*TARGETS, m].index(m) if m in TARGETS else 99):
+        numbers = values[measure]
+        if isinstance(numbers[0], bool):
+            figure = f"{mean(numbers):6.1%}  {sum(numbers)} of {len(numbers)}"
+        else:
+            figure = f"{mean(numbers):6.2f}  at most {max(numbers):.3g}"
+        target = "target {} to {}".format(*TARGETS[measure]) if measure in TARGETS else ""
+        print(f"{measure:42} {figure:22} {target} {'MISSED' * (measure in missed)}".rstrip())
+    if options.mistakes:
+        for measure, value, where in observations:
+            if where and value != (TARGETS[measure][1] == 1):
+                print(f"{measure}? {where}")
+    return bool(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
