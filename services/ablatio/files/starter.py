@@ -66,12 +66,14 @@ def starter_spec(
     """It loads as it is, wherever it is saved, since it names no other file."""
     prompt = read_text(prompt_path)
     segments = split(prompt, granularity, embed)
-    cases = read_scenarios(scenarios) if scenarios else []
+    cases: list[Any] = [*PLACEHOLDERS]
+    if scenarios:
+        cases = [case.model_dump(exclude_defaults=True) for case in read_scenarios(scenarios)]
     rules = propose_rules(prompt)[:MAX_RULES]
     fields = {
         "name": "".join(filter(str.isprintable, prompt_path.stem))[:200] or "prompt",
         "models": list(models) or [EXAMPLE_MODEL],
-        "scenarios": [case.model_dump(exclude_defaults=True) for case in cases] or [*PLACEHOLDERS],
+        "scenarios": cases,
         "auto_rules": False,
         "rules": [_rule_fields(rule) for rule in rules],
         "segments": [_segment_fields(segment, segment is segments[-1]) for segment in segments],

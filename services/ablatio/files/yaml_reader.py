@@ -128,7 +128,7 @@ class _Reader:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise self._refuse(line, f"*{event.anchor[:100]} names no anchor. {_QUOTE_IT}")
+                raise self._refuse(line, f"*{event.anchor!s:.100} names no anchor. {_QUOTE_IT}")
             node = replace(self.anchors[event.anchor], line=line)
             self._count(node, depth)
             return node
@@ -137,7 +137,8 @@ class _Reader:
         values, chars = self.values, self.chars
         if isinstance(event, yaml.ScalarEvent):
             node = _Node(event.value, line, not (event.style or event.tag), chars=len(event.value))
-            if node.bare and (lost := _HASH_AND_WORD.match(self.text, event.end_mark.index)):
+            end = event.end_mark
+            if node.bare and end and (lost := _HASH_AND_WORD.match(self.text, end.index)):
                 node.lost = lost[1]
             self._count(node, depth)
         else:
