@@ -81,7 +81,7 @@ def cancel(analysis_id: str, key: Key) -> Status:
 
 def resume(analysis_id: str, key: Key, changes: Resumption) -> Status:
     """Carry on, with the failed calls too."""
-    budgets = changes.model_dump(exclude_unset=True)
+    budgets = changes.model_dump(exclude_none=True)
     models = status(analysis_id).models
     with _owned(analysis_id, key) as (connection, analysis):
         if changes.budget_usd is not None:

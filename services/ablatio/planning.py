@@ -21,6 +21,7 @@ from ablatio.providers import batches, prices
 from ablatio.providers.types import Usage
 
 ADVISED_SCENARIOS = 5
+LONG_SEGMENT_CHARS = 200
 
 
 def prepare(spec: Spec) -> Experiment:
@@ -43,7 +44,7 @@ def plan(experiment: Experiment) -> Plan:
         cost_usd=expected.cost_usd,
         expected=expected,
         at_most=at_most,
-        warnings=_warnings(experiment.spec, calls.first, expected.cost_usd),
+        warnings=_warnings(experiment, calls.first, expected.cost_usd),
     )
 
 
@@ -69,7 +70,7 @@ def require_prices(models: Sequence[str], field: str, budget: str = "a budget") 
         raise BadInput(
             field,
             f"{budget} needs a price for {model}, and none is known. In the configuration, under "
-            f'[providers.{provider}], set prices = {{ "{name}" = {{ input = 1.0, output = 5.0 }} }} '
+            f'[providers.{provider}], set prices = {{ "{name}" = {{ input = 1, output = 5 }} }} '
             "with the model's dollars per million tokens.",
         )
 
@@ -118,8 +119,12 @@ def _check_size(experiment: Experiment) -> None:
         )
 
 
-def _warnings(spec: Spec, calls: int, cost_usd: float | None) -> list[Caution]:
-    found = {}
+def _warnings(experiment: Experiment, calls: int, cost_usd: float | None) -> list[Caution]:
+    spec, found = experiment.spec, {}
+    if spec.prompt and len(experiment.factors) == 1 and len(spec.prompt) > LONG_SEGMENT_CHARS:
+        found["one_segment"] = (
+            "The whole prompt is one segment. `granularity: line` or `semantic` splits it finer."
+        )
     if len(spec.scenarios) < ADVISED_SCENARIOS:
         found["few_scenarios"] = (
             "A segment that no scenario calls on looks idle. 5 to 8 scenarios are advised; "

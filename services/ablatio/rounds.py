@@ -16,9 +16,6 @@ from ablatio.providers import endpoints, prices, prompt_cache
 from ablatio.store import new_calls
 from ablatio.store.new_calls import NewCall
 
-_FRAMING_BYTES = 16
-"""Allowed for the role and the delimiters of each message."""
-
 
 class _Part(NamedTuple):
     """A part of a request that many calls share."""
@@ -38,6 +35,7 @@ def add_round(
     """Round 0 is the design's own. Later rounds test its findings, so they reuse nothing."""
     spec = experiment.spec
     tools = json.dumps([tool.model_dump() for tool in spec.tools])
+    turns = max(len(scenario.conversation) for scenario in spec.scenarios)
 
     @cache
     def prompt(model: str, condition: Condition) -> _Part:
@@ -50,12 +48,13 @@ def add_round(
     @cache
     def conversation(scenario: str) -> _Part:
         messages = [(m.role, m.content) for m in experiment.messages(scenario)]
-        size = sum(len(content.encode()) + _FRAMING_BYTES for _, content in messages)
+        size = sum(len(content.encode()) for _, content in messages)
         return _Part(_digest(messages), size)
 
     @cache
     def worst_usd(model: str, size: int) -> float:
-        return prices.worst_cost(model, size, spec.max_tokens, spec.batch) or 0.0
+        cost = prices.worst_cost(model, size, spec.max_tokens, spec.batch, turns, bool(spec.tools))
+        return cost or 0.0
 
     rows = []
     for call in calls:

@@ -1,9 +1,9 @@
 """One service for all the tests that don't break it: an API and two workers on real servers.
 
-Its providers all lead to `service.vendor`: `lab` (OpenAI's format), `claude` (Anthropic's), `voyage`
-and `narrow` (three calls at a time). The webhooks `team` (Discord) and `hook` (JSON) lead to
-`service.webhook`. Give each test a model of its own, with the fixture `model`: stored answers and
-learned limits outlive a test.
+Its providers all lead to `service.vendor`: `lab` (OpenAI's format), `claude` (Anthropic's),
+`voyage` and `narrow` (three calls at a time). The webhooks `team` (Discord) and `hook` (JSON) lead
+to `service.webhook`. Give each test a model of its own, with the fixture `model`: stored answers
+and learned limits outlive a test.
 """
 
 import itertools

@@ -34,10 +34,10 @@ def test_text_travels_byte_for_byte_in_both_directions(vendor, model):
 
 
 @both
-def test_half_a_surrogate_pair_is_kept_in_the_raw_body_alone(vendor, model):
+def test_half_a_surrogate_pair_is_kept(vendor, model):
     vendor.models["m"] = "a\ud83db"
     reply = ask(model)
-    assert reply.text == "a\ufffdb"
+    assert reply.text == "a\ud83db"
     assert b"a\\ud83db" in reply.raw
 
 

@@ -1,4 +1,4 @@
-"""The one loop that turns rows into tasks. Every worker runs it; a Postgres lock picks the leader."""
+"""The loop that turns rows into tasks. Every worker runs it; a Postgres lock picks the leader."""
 
 import time
 from collections import defaultdict

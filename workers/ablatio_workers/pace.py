@@ -38,18 +38,18 @@ class PaceLearner:
         return self.limit * (1 + BACK_OFF * recovery**3)
 
     def observe(self, now: float, sent: float, refused: float, tolerated: float = 0.0) -> None:
-        """Take in the running totals. A share of refusals up to `tolerated` is put down to jitter."""
+        """Take in the running totals. Refusals up to the share `tolerated` count as jitter."""
         samples = self._samples
         if samples and sent < samples[-1].sent:  # Redis was wiped.
             samples.clear()
         newly_refused = bool(samples) and refused > samples[-1].refused
         samples.append(_Sample(now, sent, refused))
         # A slow pace needs a longer look, to hold a few requests.
-        window = max(1.0, 4 / self.limit) if self.limit else 1.0
+        window = max(1.0, 10 / self.limit) if self.limit else 1.0
         while len(samples) > 1 and samples[1].time <= now - window:
             samples.popleft()
         sent, refused = sent - samples[0].sent, refused - samples[0].refused
-        accepted = (sent - refused) / max(window, now - samples[0].time)
+        accepted = (sent - refused) / max(1.0, now - samples[0].time)
         if not newly_refused or refused <= tolerated * sent:
             return
         if accepted <= 0 and self.limit is None:

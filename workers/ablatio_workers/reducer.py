@@ -3,6 +3,7 @@
 It may run twice for one analysis. The ticket lets only one of the two commit.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -16,6 +17,7 @@ from ablatio.method.allowance import allowance
 from ablatio.method.evidence import Embed
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Caution, Results
+from ablatio.providers.types import Dialect
 from ablatio.rounds import add_round
 from ablatio.store import lifecycle, outputs, statuses, vectors
 from ablatio.store.database import DATABASE_DOWN, engine
@@ -52,8 +54,8 @@ def _reduce(analysis_id: str, ticket: int, rescoring: bool) -> None:
         _embedder(experiment, analysis_id),
         calls_left=0 if rescoring else _calls_left(experiment, status),
     )
-    if isinstance(step, Results) and experiment.spec.temperature is not None:
-        step.warnings += map(_temperature_dropped, outputs.models_without_temperature(analysis_id))
+    if isinstance(step, Results):
+        step.warnings += _concessions(experiment, analysis_id)
     with engine().begin() as connection:
         analysis = lifecycle.lock(connection, analysis_id)
         if analysis.ticket != ticket:
@@ -88,12 +90,19 @@ def _embedder(experiment: Experiment, analysis_id: str) -> Embed | None:
             return vectors.remembering(voyage.embed, voyage.MODEL, analysis_id)
 
 
-def _temperature_dropped(model: str) -> Caution:
-    return Caution(
-        code="temperature_dropped",
-        message=f"{model} refused the temperature, so it ran at its own default. "
-        "Its outputs vary more from call to call, and that noise counts as impact.",
-    )
+def _concessions(experiment: Experiment, analysis_id: str) -> Iterator[Caution]:
+    """Where a model was not asked as the spec says."""
+    if experiment.spec.temperature is not None:
+        for model in outputs.models_without_temperature(analysis_id):
+            yield Caution(
+                code="temperature_dropped",
+                message=f"{model} refused the temperature, so it ran at its own default. "
+                "Its outputs vary more from call to call, and that noise counts as impact.",
+            )
+    for model, dialect in outputs.dialects(analysis_id).items():
+        if Dialect(**dialect).tools_without_reasoning:
+            message = f"{model} takes tools only with reasoning switched off, so it ran without."
+            yield Caution(code="reasoning_off", message=message)
 
 
 if __name__ == "__main__":

@@ -1,11 +1,9 @@
 """JSON on the wire. Nothing in a reply is trusted to have the type that its vendor documents."""
 
 import json
-import re
 from typing import Any
 
 MOST_TOKENS = 2**31 - 1
-SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Garbled(Exception):
@@ -38,10 +36,7 @@ def items(value: Any) -> list[Any]:
 
 
 def text(value: Any) -> str:
-    """Half a surrogate pair, which no file or terminal takes, becomes U+FFFD."""
-    if not isinstance(value, str):
-        return ""
-    return value if value.isascii() else SURROGATE.sub("\ufffd", value)
+    return value if isinstance(value, str) else ""
 
 
 def json_text(value: Any) -> str:

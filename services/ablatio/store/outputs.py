@@ -88,6 +88,11 @@ def models_without_temperature(analysis_id: str) -> list[str]:
     return [row.model for row in execute(query.order_by(runs.c.id))]
 
 
+def dialects(analysis_id: str) -> dict[str, dict[str, bool]]:
+    query = select(runs.c["model", "dialect"]).where(runs.c.analysis_id == analysis_id)
+    return {row.model: row.dialect or {} for row in execute(query.order_by(runs.c.id))}
+
+
 def last_error(analysis_id: str) -> str | None:
     failed = (calls.c.analysis_id == analysis_id) & (calls.c.status == "failed")
     query = select(calls.c.error).where(failed).order_by(calls.c.finished_at.desc()).limit(1)

@@ -1,0 +1,1 @@
+"""Benchmarks of the whole service, on real servers and a loopback provider."""

@@ -1,0 +1,149 @@
+"""Crashes. These tests break their service, so they have one of their own."""
+
+import os
+import signal
+
+import psutil
+import pytest
+import redis
+
+from ablatio.store.dispatch import LEADER_LOCK
+from tests.support.service import Service, eventually
+from tests.support.specs import spec_of
+from tests.support.vendor import Answer, Vendor
+
+CONCURRENCY = 20
+RECOVERY_SECONDS = 30
+
+
+def echo(call):
+    return Answer(f"{call.user} {len(call.system)} {hash(call.system) % 7}", delay=0.1)
+
+
+@pytest.fixture(scope="module")
+def fleet(tmp_path_factory):
+    with Vendor(default=echo) as vendor:
+        config = vendor.toml("lab", max_concurrency=CONCURRENCY) + vendor.toml(
+            "claude", "anthropic"
+        )
+        config += vendor.toml("fast") + vendor.toml("voyage", "voyage")
+        with Service(tmp_path_factory.mktemp("fleet"), config, ABLATIO_LEASE_SECONDS=6) as fleet:
+            fleet.vendor = vendor
+            yield fleet
+
+
+def leader(fleet):
+    """The worker whose connection holds the dispatcher's lock."""
+    query = (
+        "SELECT client_port FROM pg_locks JOIN pg_stat_activity USING (pid) "
+        "WHERE locktype = 'advisory' AND objid = %s AND granted"
+    )
+    (port,) = eventually(lambda: fleet.sql(query, LEADER_LOCK))[0]
+    connections = {w: psutil.Process(w.pid).net_connections() for w in fleet.workers}
+    return next(w for w, own in connections.items() if any(c.laddr.port == port for c in own))
+
+
+def replace(fleet, worker):
+    fleet.end_worker(worker)
+    fleet.start_worker()
+
+
+def test_a_run_survives_every_fault_and_gives_the_same_results(fleet):
+    vendor, spec = fleet.vendor, spec_of("lab/steady", 39, 75, cache=False)
+    undisturbed = fleet.run(spec | {"models": ["fast/steady"]})["id"]
+    vendor.reset()
+    id = fleet.submit(spec)
+
+    def work_goes_on():
+        fleet.wait_for_workers()
+        done = fleet.status(id)["calls"]["done"]
+        eventually(lambda: fleet.status(id)["calls"]["done"] > done + 50, RECOVERY_SECONDS)
+
+    def crash_postgres():
+        fleet.postgres.kill()
+        fleet.postgres.start()
+
+    def restart_redis():
+        fleet.redis.kill()
+        fleet.redis.start()
+
+    faults = [
+        lambda: redis.from_url(fleet.redis.url).flushall(),
+        restart_redis,
+        crash_postgres,
+        fleet.restart_api,
+    ]
+    work_goes_on()
+    for fault in faults:
+        fault()
+        work_goes_on()
+    requests = [(call.system, call.user) for call in vendor.calls]
+    assert len(requests) == len(set(requests)), "no answer is lost while its worker lives"
+
+    for victim in (
+        lambda: next(w for w in fleet.workers if w != leader(fleet)),
+        lambda: leader(fleet),
+    ):
+        fleet.end_worker(victim())
+        done = fleet.status(id)["calls"]["done"]
+        eventually(
+            lambda done=done: fleet.status(id)["calls"]["done"] > done + 50, RECOVERY_SECONDS
+        )
+        fleet.start_worker()
+        fleet.wait_for_workers()
+
+    # A frozen reducer can't finish before it is killed.
+    reducers = [child for w in fleet.workers for child in psutil.Process(w.pid).children()]
+    for reducer in reducers:
+        reducer.suspend()
+    claimed = "SELECT 1 FROM analyses WHERE id = %s AND status = 'reducing' AND attempts > 0"
+    eventually(lambda: fleet.sql(claimed, id), 180)
+    for reducer in reducers:
+        reducer.kill()
+
+    status = fleet.wait(id, RECOVERY_SECONDS)
+    assert (status["status"], status["results_version"]) == ("done", 1)
+    assert (status["calls"]["done"], status["calls"]["failed"]) == (3000, 0)
+    assert fleet.sql("SELECT count(*) FROM answers WHERE analysis_id = %s", id) == [(3000,)]
+    assert len(vendor.calls) <= 3000 + 2 * CONCURRENCY
+    assert (
+        fleet.results(id)["models"][0]["segments"]
+        == (fleet.results(undisturbed)["models"][0]["segments"])
+    )
+
+
+def test_a_frozen_dispatcher_is_replaced(fleet):
+    frozen = leader(fleet)
+    os.kill(frozen.pid, signal.SIGSTOP)
+    try:
+        assert fleet.wait(fleet.submit(spec_of("lab/thawed")), 60)["status"] == "done"
+    finally:
+        os.kill(frozen.pid, signal.SIGCONT)
+
+
+def test_a_call_that_outlasts_the_lease_is_made_once(fleet):
+    fleet.vendor.reset()
+    fleet.vendor.models["slow"] = lambda call: Answer("OK.", delay=0 if call.system else 9)
+
+    status = fleet.run(spec_of("lab/slow", 1, 1))
+
+    assert (status["calls"]["done"], len(fleet.vendor.calls)) == (2, 2)
+
+
+def test_no_batch_is_submitted_twice_when_the_workers_die_before_its_id_is_known(fleet):
+    vendor = fleet.vendor
+    vendor.reset()
+    vendor.hold_batches, vendor.submission_delay = True, 60
+    spec = spec_of("", 4, 3, cache=False) | {"models": ["lab/batched", "claude/batched"]}
+    id = fleet.submit(spec | {"batch": True})
+    eventually(lambda: len(vendor.batches) == 2)
+
+    for worker in list(fleet.workers):
+        replace(fleet, worker)
+    eventually(lambda: len(fleet.sql("SELECT 1 FROM batches WHERE provider_id IS NOT NULL")) == 2)
+    replace(fleet, leader(fleet))
+    vendor.release_batches()
+
+    assert fleet.wait(id)["calls"]["done"] == len(vendor.calls) == 30
+    assert len(vendor.batches) == 2
+    assert fleet.results(id)["models"] == fleet.results(fleet.run(spec)["id"])["models"]
