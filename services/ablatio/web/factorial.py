@@ -31,7 +31,7 @@ class InteractionPlot:
 
     @property
     def whisker(self) -> tuple[float, ...]:
-        """The interaction's interval, laid out from the additive point, which it misses if clear."""
+        """The interaction's interval, from the additive point, which it misses if clear."""
         ends = (self.effect.low, self.effect.high)
         return tuple(self.additive + end for end in ends if end is not None)
 

@@ -59,12 +59,12 @@ function within(words, phrases) {
   return found;
 }
 
-/** `text` as nodes: words that `other` lacks in `tag`, and those of a lead in a mark. */
+/** `text` as nodes: words that `other` lacks in `tag`, or in a mark if they belong to a lead. */
 function marked(text, other, tag, leadPhrases) {
   const spans = wordsOf(text);
   const words = spans.map(({ word }) => word);
   const differs = differing(words, wordsOf(other).map(({ word }) => word));
-  const tags = within(words, leadPhrases).map((lead, at) => (lead ? "mark" : differs[at] ? tag : null));
+  const tags = within(words, leadPhrases).map((lead, at) => differs[at] && (lead ? "mark" : tag));
   const nodes = [];
   let done = 0;
   for (let first = 0, last = 0; first < spans.length; first = ++last) {

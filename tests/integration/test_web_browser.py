@@ -1,0 +1,272 @@
+"""The web app in real Chromium, against the real stack."""
+
+import asyncio
+import json
+import re
+import threading
+
+import pytest
+import yaml
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from tests.support.browser import chromium, sign_in
+from tests.support.vendor import Answer
+
+MARKUP = "<img src=x onerror=alert(1)></script>"
+PROMPT = (
+    "You are the assistant of a bike shop.\n\n"
+    "Keep your answers under 40 words.\n\n"
+    "A bike can be returned within 30 days.\n\n"
+    f"The canteen serves soup on Thursdays. {MARKUP}\n\n"
+    "The head office is in a former print works."
+)
+
+
+def shop(call):
+    days = 30 if "30 days" in call.system else 90
+    return f"You can return it within {days} days. {MARKUP}\0\u202e{'long' * 100}"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=60_000)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser, service):
+    """Signed in. Any error in the console, a breach of the security policy too, fails the test."""
+    errors = []
+    with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.set_default_timeout(60_000)
+        page = context.new_page()
+        page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+        page.on("pageerror", lambda error: errors.append(str(error)))
+        sign_in(page, service)
+        yield page
+    assert errors == []
+
+
+def button(scope, name):
+    return scope.get_by_role("button", name=name, exact=True)
+
+
+def segment(page, number):
+    return page.get_by_role("group", name=f"Segment {number}", exact=True)
+
+
+def assert_accessible(page):
+    """Wide and light, then at a phone's width and dark."""
+    for width, scheme in ((390, "dark"), (1280, "light")):
+        page.set_viewport_size({"width": width, "height": 800})
+        page.emulate_media(color_scheme=scheme)
+        found = Axe().run(page).response["violations"]
+        serious = [v for v in found if v["impact"] in ("serious", "critical")]
+        assert [(v["id"], v["nodes"][0]["html"]) for v in serious] == []
+        assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+def downloaded(page, control):
+    with page.expect_download() as download:
+        control.click()
+    return download.value.path()
+
+
+def launch(page):
+    page.locator("#launch").dblclick()
+    page.wait_for_url("**/analyses/*")
+    return page.url.rpartition("/")[2]
+
+
+def assert_drill_down_shows_the_lead(page):
+    page.locator(".prompt").get_by_role("link", name="S3").click()
+    card = page.locator("#m0-s2")
+    expect(card.locator(".pair").first.locator(".side mark")).to_contain_text(["30", "90"])
+    expect(card.locator(".side").first).to_contain_text(f"{MARKUP}⟨U+0000⟩⟨U+202E⟩")
+    assert page.locator("main img").count() == 0
+    return card
+
+
+def test_from_a_pasted_prompt_to_a_report_that_opens_offline(page, service, model, tmp_path):
+    released = threading.Event()
+
+    async def held(call):
+        while "print works" not in call.system and not released.is_set():
+            await asyncio.sleep(0.05)
+        return shop(call)
+
+    name = model(held, priced=True)
+    assert_accessible(page)
+    page.get_by_role("navigation").get_by_role("link", name="New analysis").click()
+    page.get_by_label("System prompt").fill(PROMPT)
+    button(segment(page, 4), "Merge with next").click()
+    segment(page, 1).get_by_label("Pin").check()
+    expect(page.get_by_role("group", name="Rule 1")).to_contain_text("From line 3: Keep your")
+    page.get_by_label("Rule 1, value").fill("many")
+    page.get_by_label("Scenario 1, message").fill(f"Can I return it? {MARKUP}")
+    page.get_by_label("Model 1").fill(name)
+
+    page.locator("#launch").click()
+    expect(page.get_by_label("Rule 1, value")).to_have_accessible_description(re.compile("integer"))
+    assert_accessible(page)
+    page.reload()
+    expect(page.get_by_label("Rule 1, value")).to_have_value("many")
+    expect(page.locator("#segments .item")).to_have_count(4)
+    page.get_by_label("Rule 1, value").fill("25")
+    expect(page.locator("#launch")).to_have_text("Launch 4 calls")
+    expect(page.locator("#estimate")).to_contain_text("$0.0")
+    id = launch(page)
+
+    expect(page.locator("#progress")).to_contain_text("3 of 4 calls")
+    assert_accessible(page)
+    released.set()
+    expect(page.locator("#answer")).to_contain_text("for removal")
+    assert len(service.http.get("/v1/analyses", params={"q": name}).json()["items"]) == 1
+    assert [rule["value"] for rule in service.results(id)["rules"]] == [25]
+    assert PROMPT in [call.system for call in service.vendor.calls]
+
+    card = assert_drill_down_shows_the_lead(page)
+    button(card, "Copy the prompt: Without S3").click()
+    expect(page.locator("#toast")).to_have_text("Copied.")
+    copied = page.evaluate("navigator.clipboard.readText()")
+    assert copied == PROMPT.replace("A bike can be returned within 30 days.\n\n", "")
+    expect(page.get_by_role("columnheader", name="Signal to noise")).to_be_hidden()
+    assert_accessible(page)
+
+    file = tmp_path / "report.html"
+    file.write_bytes(downloaded(page, page.get_by_text("Download the report")).read_bytes())
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
+    page.goto(file.as_uri())
+    assert_drill_down_shows_the_lead(page)
+    assert requested == [file.as_uri()]
+
+
+def test_an_uploaded_prompt_is_sent_byte_for_byte_after_merging_and_splitting(page, service, model):
+    prompt = (
+        "\r\n  First comes 🚲 this part.\r\nIt has two lines. \r\n\r\n\r\nThen the second one.\n"
+    )
+    table = "\ufeffid,input\r\n007,Hello\r\n008,Goodbye\r\n"
+    page.goto(f"{service.url}/new")
+    for label, name, text in (("a prompt", "p.md", prompt), ("scenarios", "s.csv", table)):
+        file = {"name": name, "mimeType": "text/plain", "buffer": text.encode()}
+        page.get_by_label(f"Upload {label}").set_input_files(file)
+    page.get_by_label("Model 1").fill(model())
+    button(segment(page, 1), "Merge with next").click()
+    box = page.get_by_label("Segment 1, text")
+    box.evaluate("box => box.selectionStart = box.selectionEnd = box.value.indexOf('It has')")
+    button(segment(page, 1), "Split at cursor").click()
+    button(segment(page, 2), "Delete").click()
+    button(page, "Undo").click()
+    expect(page.get_by_label("Segment 2, text")).to_have_value(re.compile("^It has two"))
+
+    id = launch(page)
+
+    service.wait(id)
+    assert prompt in {call.system for call in service.vendor.calls}
+    assert {call["scenario"] for call in service.calls(id)} == {"007", "008"}
+
+
+def test_a_factorial_is_reported_and_can_be_started_again_unchanged(page, service, model):
+    def reply(call):
+        both = "You are" in call.system and "pirate" in call.system
+        return "word " * (3 + len(call.user) * both + 5 * both)
+
+    models = [model(reply), model(reply)]
+    turns = [("user", "Hi"), ("assistant", "Hello\r\n"), ("user", "Well?")]
+    spec = {
+        "design": "factorial",
+        "models": models,
+        "segments": [
+            {"id": "task", "text": "Answer in at most 9 words.", "pinned": True},
+            {"id": "identity", "text": {models[0]: "You are Claude.", models[1]: "You are Grok."}},
+            {"id": "persona", "text": "Talk like a pirate."},
+        ],
+        "scenarios": ["a", "bb", {"messages": [{"role": r, "content": c} for r, c in turns]}],
+        "tools": [{"name": "look_up", "parameters": {"type": "object", "required": ["id"]}}],
+        "rules": [{"type": "required_term", "term": "word", "scenarios": ["T1"]}],
+        "temperature": None,
+    }
+    id = service.run(spec)["id"]
+    page.goto(f"{service.url}/analyses/{id}")
+    expect(page.locator("#answer")).to_contain_text("both identity and persona")
+    page.locator("#m0").get_by_role("link", name=models[1]).click()
+    expect(page.locator("#m1 .plot").first).to_be_visible()
+    page.locator("#m1-s3 summary").click()
+    expect(page.locator("#m1-s3 ins").last).to_contain_text("word")
+    assert_accessible(page)
+
+    page.get_by_text("More", exact=True).click()
+    page.get_by_role("link", name="Start a new analysis from this").click()
+    again = yaml.safe_load(downloaded(page, button(page, "Download the spec")).read_text())
+    repeated = service.wait(launch(page))
+
+    assert (again["tools"], again["temperature"]) == (spec["tools"], None)
+    assert repeated["calls"]["cached"] == repeated["calls"]["total"] == 24
+    assert service.results(repeated["id"])["rules"] == service.results(id)["rules"]
+
+
+def test_a_confirmed_analysis_gives_the_pruned_prompt_and_can_be_rescored(page, service, model):
+    name = model(lambda call: shop(call).partition(" <")[0])
+    scenarios = ["Can I return my bike?", "How long do I have?", "Is a return possible?"]
+    id = service.run({"prompt": PROMPT, "scenarios": scenarios, "models": [name], "confirm": True})[
+        "id"
+    ]
+    page.goto(f"{service.url}/analyses/{id}")
+
+    button(page.locator(".answer"), "Copy the pruned prompt").click()
+    expect(page.locator("#toast")).to_have_text("Copied.")
+    assert (
+        page.evaluate("navigator.clipboard.readText()") == service.results(id)["pruned"]["prompt"]
+    )
+    expect(page.locator(".diff del").last).to_contain_text("print works")
+    page.locator(".heat tbody tr").nth(2).locator("td").nth(1).click()
+    expect(page.locator("#m0-s2 h4").first).to_have_text("T2")
+    page.locator("#m0-s2").get_by_text("The further calls").click()
+    expect(page.locator("#m0-s2 details details .side").first).to_contain_text("control_")
+
+    page.goto(f"{service.url}/analyses/{id}/rescore")
+    page.get_by_label("Rule 1, value").fill("30")
+    button(page, "Rescore").click()
+    page.get_by_role("link", name="version 1").click()
+    expect(page.get_by_text("These are earlier results")).to_be_visible()
+    assert service.results(id)["rules"][0]["value"] == 30
+
+
+def test_a_run_is_cancelled_resumed_and_deleted(page, service, model):
+    name = model(Answer("Yes.", delay=0.1))
+    spec = {"prompt": PROMPT, "scenarios": ["Hi"], "models": [name], "max_calls": 2}
+    status = service.run(spec)
+    page.goto(f"{service.url}/analyses/{status['id']}")
+    expect(page.locator("#progress")).to_contain_text(status["reason"])
+    button(page, "Cancel the analysis").click()
+    expect(page.locator("#stage")).to_have_text("Cancelled")
+    page.get_by_label("Most calls").fill("")
+    button(page, "Resume").click()
+    expect(page.locator("#answer")).to_be_visible()
+
+    page.get_by_text("More", exact=True).click()
+    page.get_by_role("link", name="Delete").click()
+    button(page, "Delete for good").click()
+    page.wait_for_url(f"{service.url}/")
+    assert service.http.get(f"/v1/analyses/{status['id']}").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("text", "other", "changed"),
+    [
+        ("It costs 1,299.50 euros.", "It costs 1,299.90 euros.", ["1,299.50"]),
+        ("You can't go there now", "You can go there", ["can't", "now"]),
+        ("三十天内可以退货", "九十天内可以退货", ["三"]),
+        ("same  words\nhere", "same words here", []),
+    ],
+)
+def test_differences_are_marked_by_the_word(browser, service, text, other, changed):
+    with browser.new_page() as page:
+        for name in ("dom", "diff"):
+            page.add_script_tag(content=service.http.get(f"/static/{name}.js").text)
+        page.evaluate(f"fill(document.body, marked(...{json.dumps([text, other])}, 'del', []))")
+        assert page.locator("del").all_text_contents() == changed
+        assert page.locator("body").text_content() == text

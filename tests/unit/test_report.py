@@ -1,0 +1,178 @@
+"""The report, rendered from real reductions of small experiments."""
+
+import base64
+import hashlib
+import json
+import re
+from html.parser import HTMLParser
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ablatio.documents import CallRecord
+from ablatio.method import designs
+from ablatio.method.reduction import reduce
+from ablatio.method.results import Check, Pruned
+from ablatio.web import drafts, drilldown, factorial, formats, heat_map
+from ablatio.web.answer import answer
+from ablatio.web.report import report_file
+from tests.support.cli_documents import status
+from tests.support.scoring import evidence_of, experiment_of
+
+MARKUP = '"></script><img src=x onerror=alert(1)><!--'
+
+
+class Page(HTMLParser):
+    def __init__(self, source):
+        super().__init__()
+        self.elements, self.text, self.documents, self.code = [], "", {}, []
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.elements.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        if self.cdata_elem not in ("script", "style"):
+            self.text += data
+        elif address := self.elements[-1][1].get("data-address"):
+            self.documents[address] = json.loads(data)
+        else:
+            self.code.append(data)
+
+    def values(self, name):
+        return [attributes[name] for _, attributes in self.elements if name in attributes]
+
+
+def days(call):
+    return f"You have {90 if 'S1' in call.condition.without else 30} days."
+
+
+def analysed(reply=days, **fields):
+    experiment = experiment_of(**fields)
+    return experiment, reduce(experiment, evidence_of(experiment, reply), None, 0)
+
+
+def report(reply=days, stored=None, counts=None, **fields):
+    experiment, results = analysed(reply, **fields)
+    calls = [
+        CallRecord(
+            **call._asdict() | {"condition": call.condition.name, "id": number, "round": 0},
+            **{"status": "done", "output": reply(call)} | (stored or {}),
+        )
+        for number, call in enumerate(designs.calls(experiment))
+    ]
+    conditions = {condition.name: condition for condition in designs.conditions(experiment)}
+    source = report_file(status(calls=counts), experiment, results, conditions, calls)
+    return Page(source.encode().decode())
+
+
+@pytest.mark.parametrize("design", ["leave_one_out", "factorial"])
+def test_markup_stays_text_wherever_it_is(design):
+    page = report(
+        lambda call: f"{MARKUP} {len(call.condition.without)}",
+        stored={"output": f"{MARKUP}\0\ud800\u202e"},
+        design=design,
+        segments=[{"id": MARKUP, "text": MARKUP}, "Be brief.\u202e"],
+        scenarios=[{"id": MARKUP, "title": MARKUP, "input": MARKUP}, "b"],
+        rules=[{"type": "required_term", "term": MARKUP}],
+        models=[f"lab/{MARKUP}", "lab/other"],
+    )
+    assert "img" not in [tag for tag, _ in page.elements]
+    assert MARKUP in page.text
+    assert "Be brief.⟨U+202E⟩" in page.text
+    [output] = page.documents["outputs/0?condition=full"][MARKUP]
+    assert output["text"] == f"{MARKUP}⟨U+0000⟩⟨U+D800⟩⟨U+202E⟩"
+    assert page.documents["prompt/0"] == f"{MARKUP}\n\nBe brief.\u202e"
+
+
+@pytest.mark.parametrize("design", ["leave_one_out", "factorial"])
+def test_the_file_is_self_contained(design):
+    page = report(design=design, models=["lab/a", "lab/b"])
+    ids = page.values("id")
+    assert len(ids) == len(set(ids))
+    assert page.values("src") == page.values("style") == page.values("action") == []
+    assert all(link.startswith("data:") or link[1:] in ids for link in page.values("href"))
+    panels = [page.documents[address] for address in page.values("data-panel")]
+    assert len(panels) >= 4
+    assert all(page.documents[address] for panel in panels for address in panel["sources"].values())
+    policy = next(content for content in page.values("content") if "default-src" in content)
+    digests = {base64.b64encode(hashlib.sha256(c.encode()).digest()).decode() for c in page.code}
+    assert set(re.findall(r"'sha256-(.*?)'", policy)) == digests
+
+
+def test_missing_calls_come_before_the_lists_and_say_why():
+    counts = {"total": 6, "failed": 1, "cut_off": 1, "missing": 2}
+    page = report(stored={"hit_token_cap": True}, counts=counts)
+    assert page.text.index("2 of 6 calls are missing") < page.text.index("Candidates for removal")
+    assert "Cut off" in page.documents["outputs/0?condition=full"]["T1"][0]["missing"]
+
+
+def test_a_reused_output_has_its_age():
+    page = report(stored={"cached": True, "cache_age_seconds": 3 * 86_400})
+    assert page.documents["outputs/0?condition=full"]["T1"][0]["reused"] == "3 days"
+
+
+def test_a_full_file_keeps_the_outputs_behind_leads_and_says_what_it_left_out(monkeypatch):
+    monkeypatch.setattr(drilldown, "MOST_EMBEDDED_CHARS", 1)
+    page = report(scenarios=list("abcd"))
+    assert len(page.documents["outputs/0?condition=without_S1"]) == 4
+    assert len(page.documents["outputs/0?condition=without_S2"]) == 1
+    assert "leaves out 3 outputs" in page.text
+
+
+@given(st.text("ab\n🚲"), st.text("ab\n🚲"))
+def test_a_splice_turns_the_full_prompt_into_the_variant(full, variant):
+    start, end, insert = drilldown.splice(full, variant)
+    assert full[:start] + insert + full[end:] == variant
+    assert drilldown.splice(full, full)[2] == ""
+
+
+def test_an_unverified_or_inconclusive_result_is_never_good_news():
+    experiment, results = analysed()
+    pruned = Pruned(prompt="x", removed=["S2"], tokens_before=10, tokens_after=4, verified=True)
+
+    def answer_with(**parts):
+        return answer(experiment, results.model_copy(update=parts))
+
+    assert answer_with(pruned=pruned).headline == "1 of 2 segments can go: 60% shorter."
+    assert answer_with(pruned=pruned.model_copy(update={"verified": False})).tone == "doubt"
+    assert answer_with(check=Check(conclusive=False)).tone == "doubt"
+    assert answer(*analysed(lambda call: {"missing": "failed"})).tone == "doubt"
+
+
+def test_an_interaction_plot_shows_the_cell_means_and_the_interval():
+    def reply(call):
+        first, second = (id not in call.condition.without for id in ("S1", "S2"))
+        extra = {"T1": 3, "T2": 5}[call.scenario]
+        return "word " * (10 + 2 * first + 4 * second + extra * first * second)
+
+    experiment, results = analysed(reply, design="factorial")
+    plots = factorial.interaction_plots(results.models[0], experiment)
+    plot = next(plot for plot in plots if plot.effect.measure == "words")
+    assert (plot.without_second, plot.with_second, plot.additive) == ((10, 12), (14, 20), 16)
+    assert plot.whisker == pytest.approx((16 + plot.effect.low, 16 + plot.effect.high))
+
+
+def test_a_heat_map_that_is_too_wide_keeps_the_scenarios_that_moved(monkeypatch):
+    monkeypatch.setattr(heat_map, "MOST_COLUMNS", 1)
+    _, results = analysed(lambda call: days(call) if call.scenario == "T2" else "Hello.")
+    found = heat_map.heat_map(results.models[0])
+    assert found.scenarios == ["T2"]
+    assert [squares[0].text for _, squares in found.rows] == [".25•", ".00"]
+
+
+def test_every_type_of_rule_has_its_fields_in_the_form():
+    kinds = {
+        name: [f["kind"] for f in form["fields"]] for name, form in drafts.rule_types().items()
+    }
+    assert kinds["max_amount"] == ["number", "text", "list"]
+    assert kinds["regex"] == ["text", "flag", "list"]
+    assert kinds["formal_address"] == ["choice", "list"]
+
+
+@pytest.mark.parametrize(
+    ("value", "text"), [(None, "unknown"), (0, "$0.00"), (0.00001, "under $0.0001"), (12, "$12.00")]
+)
+def test_a_small_or_unknown_cost_never_reads_as_free(value, text):
+    assert formats.dollars(value) == text
