@@ -50,7 +50,7 @@ def advice(done):
 
 def test_each_kind_of_segment_gets_its_advice_and_the_exact_pruned_prompt_is_run():
     experiment, done = confirmed(repeats=2)
-    assert list(advice(done).values()) == "keep removable redundant redundant untested".split()
+    assert " ".join(advice(done).values()) == "keep removable redundant redundant untested"
     findings, pruned = done.outcome.findings[experiment.spec.models[0]], done.outcome.pruned
     assert findings["returns"].leads[0].summary == "30 days became 90 days"
     assert findings["cards"].redundant_with == ["payments"]
@@ -146,7 +146,7 @@ def test_what_no_scenario_comes_near_is_untested(text, untested):
 def test_a_slice_of_the_quality_benchmark_meets_its_targets():
     cases = load_cases()
     observations = [
-        *quality.prune_once(cases["bikes"], "noisy", "slice"),
+        *quality.prune_once(cases["library"], "noisy", "slice"),
         *quality.prune_once(cases["travel"], "chaotic", "slice"),
         *quality.prune_once(cases["triage"], "quiet", "slice"),
     ]

@@ -18,5 +18,5 @@ scenarios:
   - {id: call, input: "What is your phone number?"}
   - {id: chain, input: "Why should I oil my chain?"}
 models: [local/SmolLM2-360M-Instruct]
-max_tokens: 200
+max_tokens: 400
 cache: false

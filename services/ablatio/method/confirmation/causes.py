@@ -19,8 +19,11 @@ class Cause(NamedTuple):
     proof: Proof
 
 
-def trace(bench: Bench, proof: Proof, edits: Sequence[str], apply: Apply) -> Cause:
-    """Undoes each edit in turn. That costs more calls than halving, but far fewer rounds."""
+def trace(bench: Bench, proof: Proof, edits: Sequence[str], apply: Apply) -> Cause | None:
+    """Undoes each edit in turn. That costs more calls than halving, but far fewer rounds.
+
+    None when the symptom was luck after all, and doesn't show again.
+    """
 
     def recurs(made: Sequence[str], sure: float = 4.0) -> bool:
         return bool(made) and bench.recurs(proof, apply(made), sure)
@@ -34,6 +37,8 @@ def trace(bench: Bench, proof: Proof, edits: Sequence[str], apply: Apply) -> Cau
     # One reply clears an edit at first. A slip can clear a guilty one, so the result is checked.
     group = needed(edits, sure=1.2)
     if not recurs(group):
+        if not recurs(edits):
+            return None
         group = needed(edits)
     if not group:
         # There are several causes, each enough by itself. Fewer edits hold only one of them.

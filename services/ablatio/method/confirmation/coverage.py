@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from ablatio.method.text import sentences
 from ablatio.method.traits import text_facts, words_in
-from ablatio.method.traits.lexicon import STOP_WORDS
+from ablatio.method.traits.lexicon import STOP_WORDS, word_set
 
 # Where a word has a second sense ("si", "se", "als"), it counts only at the start of a sentence.
 _CONDITION = re.compile(
-    r"^(?:when|once|should|in case|upon|during|before|after|on request|for (?:any|all|questions|"
-    r"requests)|any(?:one|body)|whoever|customers who|users who|si|s['’]il|quand|lorsqu\w*|"
-    r"bei|cuando|ante|se|quando|caso|als|bij|om|når|når|när|hvis|jos|kun|gdy|когда|при)\b"
+    r"^(?:when|once|should|in case|upon|during|before|after|on request|for (?:an?|any|all|"
+    r"questions|requests)|any(?:one|body)|whoever|customers who|users who|si|s['’]il|quand|lorsqu\w*|"
+    r"bei|cuando|ante|se|quando|caso|als|bij|om|når|när|hvis|jos|kun|gdy|когда|при)\b"
     r"|\b(?:if|unless|whenever|in the event|in case of|when (?:a|an|someone|somebody|anyone|asked|"
     r"they|you|users?|customers?|the \w+ \w+s)|en cas d\w|dès qu\w|wenn|falls|sobald|sofern|"
     r"en caso de|siempre que|in caso di|qualora|em caso de|sempre que|indien|wanneer|jeśli|"
@@ -20,15 +20,33 @@ _CONDITION = re.compile(
     re.IGNORECASE,
 )
 _INSTRUCTION = re.compile(
-    r"(?:^|[:;,] |\byou )(?:never|always|do not|don['’]t|avoid|only|under no|send|refer|tell|direct|"
-    r"escalate|forward|route|redirect|transfer|hand|refuse|decline|reject|report|warn|advise|"
+    r"(?:^|[:;,] |\byou )(?:never|always|do not|don['’]t|avoid|only|under no|send|refer|tell|"
+    r"direct|escalate|forward|route|redirect|transfer|hand|refuse|decline|reject|report|warn|advise|"
     r"offer|ask|give|call|flag|point|recommend|verify|confirm|require|remind)\b"
-    r"|\b(?:must|shall|should|may not|cannot|can['’]t|(?:is|are) (?:not )?(?:allowed|permitted|"
+    r"|\b(?:must|shall|should|needs?|requires?|may not|cannot|can['’]t"
+    r"|(?:is|are) (?:not )?(?:allowed|permitted|"
     r"required|forbidden|prohibited|eligible|refundable|accepted)|doi[st]|doivent|devez|interdit|"
     r"muss|müssen|musst|darf|dürfen|darfst|verboten|debes?|deben|prohibido|dev[ei]|devono|devem|"
     r"vietato|proibido|moet|moeten|нельзя|долж\w+)\b"
     r"|^(?:ne \w+|n['’]\w+) (?:jamais|pas|aucune?)\b|^(?:nunca|jamás|niemals|non \w+ mai)\b"
     r"|^\w+ (?:sie )?(?:nie|niemals|nooit)\b|必须|不得|禁止|不要|请|ください|ないこと",
+    re.IGNORECASE,
+)
+# A bare word before an article or an object pronoun: "Notify the…", "…, thank them".
+_IMPERATIVE = re.compile(
+    r"(?:^|, )([a-z]+)(?<![^s]s)(?<!ed)(?<!ing)(?<!ly) (?:the|an?|any|all|every|each|them)\b",
+    re.IGNORECASE,
+)
+_NO_VERB = word_set(
+    "today now then once over under above behind beside near inside outside across after before "
+    "since during like among around through into within while where who whose not even also"
+)
+# Without one of these a number is a head count, and only colour.
+_MEASURE = re.compile(
+    r"[%$€£¥]|\d[.,:/ -]\d|\d\W*$|\d ?(?:[a-z]{1,3}\b|[^\W\da-z]|(?:\w+ )?\w{0,8}?(?:day|jour|tag|"
+    r"día|giorn|dia|dag|hour|heure|stund|hora|ore|min|sec|week|sem|woche|mon|mois|mes|year|jahr|"
+    r"año|ann|euro|dollar|pound|franc|cent|point|mile|met|kilo|gram|degree|word|char))"
+    r"|\b(?:max|min|limit|up to|at least|at most|more than|per\b|extension|code|number)",
     re.IGNORECASE,
 )
 _MANNER = re.compile(
@@ -43,10 +61,11 @@ _PAST = re.compile(
 )
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _MARKS = re.compile(r"^[\s#*>•-]*(?:\d{1,2}[.)] )?(?:[^\s:.]+(?: [^\s:.]+){0,2}:\**\s+)?")
-_ANYONE = frozenset(
-    "custo user users someo someb anyon asks ask asked menti wants says repor about whene unles "
-    "never alway must shoul not perso peopl clien".split()
+_ANYONE = word_set(
+    "custo user someo someb anyon ask asked menti want say repor about whene unles never alway "
+    "must shoul not perso peopl clien"
 )
+"""Stems that a condition has whatever it is about."""
 _NEAR = 0.6
 
 
@@ -70,9 +89,8 @@ class Coverage:
             elif facts := _facts(plain):
                 if not (facts <= self._said and self._comes_near(plain, share=0.3)):
                     return sentence
-            elif _INSTRUCTION.search(plain) and not _MANNER.match(plain):
-                if not self._comes_near(plain):
-                    return sentence
+            elif _is_instruction(plain) and not self._comes_near(plain):
+                return sentence
         return None
 
     def _comes_near(self, text: str, share: float = _NEAR) -> bool:
@@ -80,6 +98,13 @@ class Coverage:
         return bool(stems) and any(
             len(stems & asked) >= share * len(stems) for asked in self._asked
         )
+
+
+def _is_instruction(sentence: str) -> bool:
+    """One about manner ("always be kind") applies to every reply, so any scenario tests it."""
+    verbs = {verb.lower() for verb in _IMPERATIVE.findall(sentence)} - STOP_WORDS - _NO_VERB
+    commands = _INSTRUCTION.search(sentence) or (verbs and not _PAST.search(sentence))
+    return bool(commands) and not _MANNER.match(sentence)
 
 
 def _condition(sentence: str) -> str | None:
@@ -99,7 +124,8 @@ def _facts(sentence: str) -> set[tuple[str, str]]:
     return {
         (kind, value)
         for kind, value in text_facts(sentence)
-        if kind in ("number", "address", "tag") and not _YEAR.fullmatch(value)
+        if kind in ("address", "tag")
+        or (kind == "number" and _MEASURE.search(sentence) and not _YEAR.fullmatch(value))
     }
 
 

@@ -6,7 +6,6 @@ it gets them; where it asks for others, the calls are noted and that line of inq
 
 import hashlib
 from collections.abc import Callable, Iterable, Mapping
-from string import ascii_lowercase
 from typing import Literal, NamedTuple, TypeVar
 
 from ablatio.method.allowance import shortfall
@@ -19,7 +18,7 @@ Result = TypeVar("Result")
 Purpose = Literal["control", "look", "retest", "trace", "exact", "exact_retest", "exact_trace"]
 """Replies that suggested a change never test it, so each purpose has its own series of calls."""
 
-_FIRST_NOTE = {"control": 0, "look": 150, "retest": 300, "trace": 450}
+_FIRST_NOTE = {"control": 100, "look": 300, "retest": 500, "trace": 700}
 
 
 class Waiting(Exception):
@@ -124,18 +123,12 @@ def planned_call(
     if purpose.startswith("exact"):
         condition = Condition(f"{purpose}_{variant.name}", variant.without, variant.text)
         return Call(model, condition, scenario, number)
-    note = _note(_FIRST_NOTE[purpose] + number)
-    prefix, suffix = (f"{note}\n\n", "") if number % 2 else ("", f"\n\n{note}")
+    # Comments, since small models read a visible note back out.
+    note = _FIRST_NOTE[purpose] + number
+    prefix = f"<!-- file {note} -->\n\n" if number % 2 else ""
+    suffix = "" if prefix else f"\n\n<!-- draft {note} -->"
     name = f"{purpose}_{number}_{variant.name}"
     return Call(model, Condition(name, variant.without, variant.text, prefix, suffix), scenario)
-
-
-def _note(number: int) -> str:
-    """A comment that says nothing. Small models read a visible note, or a figure, back out."""
-    first, second = divmod(number, len(ascii_lowercase))
-    return (
-        f"<!-- draft {ascii_lowercase[first % len(ascii_lowercase)]}{ascii_lowercase[second]} -->"
-    )
 
 
 def too_many_missing(output: Output) -> Unsettled:

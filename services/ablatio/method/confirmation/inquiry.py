@@ -35,6 +35,8 @@ class Inquiry:
         self.given_up: str | None = None
         """Why no cut could be verified."""
         self._passed: set[frozenset[str]] = set()
+        self._unremarkable: list[Draw] = []
+        """The probe's replies where it proved nothing. With more, a rare change may stand out."""
         self._idle = self._advised("removable")
         self._mark_untested()
 
@@ -54,7 +56,10 @@ class Inquiry:
         finally:
             self._bench.sampler.reserve = 0
         symptoms = find_symptoms(self._bench.norms, draws)
-        self._explain(self._bench.test_each(symptoms, without(self._idle)), self._idle)
+        proofs = self._bench.test_each(symptoms, without(self._idle))
+        self._explain(proofs, self._idle)
+        changed = {scenario for proof in proofs for scenario in proof.symptom.scenarios}
+        self._unremarkable = [draw for draw in draws if draw.output.scenario not in changed]
 
     def verify(self, cut: Sequence[str]) -> bool:
         """Whether the prompt holds up without these segments. If not, the findings now say why."""
@@ -65,7 +70,10 @@ class Inquiry:
         exact, edited = each(
             lambda series: bench.look(variant, *series), [(1, "exact"), (depth - 1, "look")]
         )
-        symptoms = self._unexpected(find_symptoms(bench.norms, exact + edited), cut)
+        symptoms = find_symptoms(bench.norms, exact + edited)
+        if self._unremarkable:
+            symptoms += find_symptoms(bench.norms, exact + edited + self._unremarkable)
+        symptoms = self._unexpected(sorted(symptoms, key=lambda s: s.chance), cut)
         flaws = self._unexpected(
             list(filter(self._is_grave, find_symptoms(bench.norms, exact))), cut
         )
@@ -76,6 +84,7 @@ class Inquiry:
             [False, True],
         )
         if self._explain(proofs + exact_proofs, cut):
+            self._unremarkable = []
             return False
         self._passed.add(frozenset(cut))
         self._cite(cut, exact + edited)
@@ -98,6 +107,8 @@ class Inquiry:
             if found and not self._bench.recurs(proof, without([*suspects, *harmful])):
                 continue
             cause = trace(self._bench, proof, suspects, lambda ids: without([*ids, *harmful]))
+            if not cause:
+                continue
             self._record(cause, suspects)
             restored = min(cause.edits, key=lambda id: len(self._texts[id]))
             suspects.remove(restored)

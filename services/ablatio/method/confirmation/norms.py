@@ -62,14 +62,23 @@ class Norms(dict[str, Norm]):
     """By scenario."""
 
     @cached_property
-    def rates(self) -> dict[Trait, float]:
-        """Each trait's share of the replies to all the scenarios."""
+    def counts(self) -> Counter[Trait]:
         counts: Counter[Trait] = Counter()
         for norm in self.values():
             counts.update(norm.counts)
-        replies = sum(len(norm.members) for norm in self.values())
-        return {trait: count / replies for trait, count in counts.items()}
+        return counts
+
+    @cached_property
+    def size(self) -> int:
+        return sum(len(norm.members) for norm in self.values())
 
     @cached_property
     def common(self) -> set[Trait]:
-        return {trait for trait, rate in self.rates.items() if rate > 0.2}
+        return {trait for trait, count in self.counts.items() if count > self.size / 5}
+
+    @cached_property
+    def stock(self) -> set[Trait]:
+        """Traits of most scenarios, such as the words of a greeting. One scenario has too few
+        replies to say how usual they are."""
+        spread = Counter(chain.from_iterable(norm.counts for norm in self.values()))
+        return {trait for trait, count in spread.items() if count >= max(3, len(self) / 2)}

@@ -5,17 +5,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ablatio.method.confirmation.draws import Draw
-from ablatio.method.confirmation.norms import Norm, Norms
+from ablatio.method.confirmation.norms import Norms
 from ablatio.method.confirmation.statistics import Tally, chance
 from ablatio.method.evidence import Output
 from ablatio.method.traits import Trait, wording_of
 
-_LOOSE_KINDS = frozenset({"word", "phrase", "wording", "length", "negation"})
+_LOOSE_KINDS = frozenset({"word", "phrase", "wording", "length", "negation", "language"})
 _LOOSE_FORMS = frozenset({("form", "a question"), ("form", "an exclamation")})
 _BY_CLARITY = (
     *("number", "tool", "argument", "field", "tag", "address", "broken", "language", "refusal"),
     *("negation", "length", "form", "word", "phrase", "wording"),
 )
+_FEWEST_NEW_WORDS = 3
 _WIDEST_SCOPE = 12
 _SMALLEST_CHANGE = 0.15
 """In the share of replies. Models ignore any instruction a few times in a hundred."""
@@ -24,15 +25,15 @@ _SMALLEST_CHANGE = 0.15
 @dataclass(frozen=True)
 class Vocabulary:
     """A change of meaning in which no single word is stable, as when a model has five ways to
-    refuse and five to agree: the words that came, less the words that went."""
+    refuse and five to agree: the unfamiliar words, less the familiar ones that went."""
 
-    came: frozenset[Trait]
+    familiar: frozenset[Trait]
     went: frozenset[Trait]
     usual_score: int
 
     def shows(self, output: Output) -> bool:
         words = wording_of(output)
-        return len(words & self.came) - len(words & self.went) > self.usual_score
+        return len(words - self.familiar) - len(words & self.went) > self.usual_score
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def find_symptoms(norms: Norms, draws: Sequence[Draw]) -> list[Symptom]:
     by_scenario = defaultdict(list)
     for draw in draws:
         by_scenario[draw.output.scenario].append(draw)
-    samples = {id: _Sample(id, norms[id], own) for id, own in by_scenario.items()}
+    samples = {id: _Sample(id, norms, own) for id, own in by_scenario.items()}
     found = [symptom for sample in samples.values() for symptom in sample.symptoms()]
     found += _across_scenarios(norms, samples)
     return sorted(found, key=lambda s: (s.chance, s.clarity, s.trait, s.scenarios))
@@ -86,8 +87,9 @@ def find_symptoms(norms: Norms, draws: Sequence[Draw]) -> list[Symptom]:
 class _Sample:
     """The replies of one variant to one scenario."""
 
-    def __init__(self, scenario: str, norm: Norm, draws: Sequence[Draw]) -> None:
-        self._scenario, self._norm, self._draws = scenario, norm, draws
+    def __init__(self, scenario: str, norms: Norms, draws: Sequence[Draw]) -> None:
+        norm = norms[scenario]
+        self._scenario, self._norms, self._norm, self._draws = scenario, norms, norm, draws
         self.size = len(draws)
         self.counts = norm.count(output for _, output in draws)
         # A reply that is part of the norm is not compared with itself.
@@ -105,54 +107,68 @@ class _Sample:
     def symptoms(self) -> Iterator[Symptom]:
         """Wording has many ways to stand out by luck, so it must stand out further."""
         firm_bar = max(0.17 / self.size, 0.03)
-        loose_bar = max(0.11 / self.size**2.3, 0.003)
-        counts, usual_counts = self.counts, self._norm.counts
-        rare, stable = self._usual_size * 0.2, self._usual_size * 0.75
-        candidates = [(t, True) for t in counts if usual_counts[t] <= rare + bool(self._own)]
-        candidates += [
-            (trait, False)
-            for trait in self._norm.common
-            if counts.get(trait, 0) < self.size
-            and trait[0] != "length"
-            and (usual_counts[trait] >= stable or not _is_loose(trait))
-        ]
-        for trait, gained in candidates:
+        loose_bar = max(0.17 / self.size**2.3, 0.005)
+        for trait, gained in self._candidates():
             seen, usual = self.tallies(trait, gained)
-            if trait[0] == "phrase" and usual.hits and self.size == 1:
-                continue
-            if chance(seen, usual) <= (loose_bar if _is_loose(trait) else firm_bar):
+            bar = firm_bar
+            if _is_loose(trait):
+                bar = loose_bar * (0.65 if gained or trait[0] == "phrase" else 1)
+            if chance(seen, usual) <= bar:
                 yield Symptom(trait, gained, (self._scenario,), seen, usual)
-        if self.size >= 3 and not self._own:
-            symptom = self._vocabulary()
-            if symptom.chance <= 2 * loose_bar:
-                yield symptom
+        # Words that went are the noisier sign, so new words are also tried by themselves.
+        for with_losses in (False, True)[: 1 + (self.size >= 3)]:
+            shift = self._vocabulary(with_losses)
+            if shift and shift.chance <= 2 * loose_bar:
+                yield shift
 
-    def _vocabulary(self) -> Symptom:
+    def _candidates(self) -> Iterator[tuple[Trait, bool]]:
+        usual, norms = self._norm.counts, self._norms
+        rare, stable = self._usual_size * 0.2 + bool(self._own), self._usual_size * 0.75
+        for trait in self.counts:
+            is_stock = trait in norms.stock and norms.counts[trait] > norms.size / 8
+            if usual.get(trait, 0) <= rare and not (is_stock and _is_loose(trait)):
+                yield trait, True
+        for trait in self._norm.common:
+            is_lost = self.counts.get(trait, 0) < self.size and trait[0] != "length"
+            if is_lost and (usual[trait] >= stable or not _is_loose(trait)):
+                yield trait, False
+
+    def _vocabulary(self, with_losses: bool) -> Symptom | None:
         """Each reply is scored as if it had had no say in the choice of words. Scored on words
         that were picked to fit them, any two sets of replies would differ."""
-        usual, seen, rare = self._norm.counts, self.counts, self._usual_size // 8
+        counts, own, seen, stock = self._norm.counts, self._own, self.counts, self._norms.stock
+        rare = self._usual_size // 7
 
         def score(output: Output, is_usual: bool) -> int:
             total = 0
-            for word in wording_of(output):
-                is_rare = usual[word] - is_usual <= rare
-                is_seen = seen[word] - (not is_usual) > 0
-                total += (is_seen and is_rare) - (not is_seen and not is_rare)
+            for word in wording_of(output) - stock:
+                if counts.get(word, 0) - own.get(word, 0) - is_usual <= rare:
+                    total += 1
+                elif with_losses and seen.get(word, 0) - (not is_usual) == 0:
+                    total -= 1
             return total
 
-        usual_scores = sorted(score(output, True) for output in self._norm.members.values())
-        scores = sorted(score(output, False) for _, output in self._draws)
-        highest_usual = usual_scores[-1 - len(usual_scores) // 10]
-        cut = max(highest_usual, (highest_usual + scores[len(scores) // 4]) // 2)
-        vocabulary = Vocabulary(
-            came=frozenset(word for word in seen if usual[word] <= rare),
-            went=frozenset(word for word, n in usual.items() if n > rare and word not in seen),
-            usual_score=cut,
-        )
-        above = (Tally(sum(s > cut for s in side), len(side)) for side in (scores, usual_scores))
-        return Symptom(
-            ("wording", ""), True, (self._scenario,), next(above), next(above), vocabulary
-        )
+        scores = [score(output, False) for _, output in self._draws]
+        if not with_losses and max(scores) < _FEWEST_NEW_WORDS:
+            return None
+        names = {name for name, _ in self._draws}
+        usual_scores = [
+            score(o, True) for name, o in self._norm.members.items() if name not in names
+        ]
+
+        def above(cut: int) -> tuple[Tally, Tally]:
+            return (
+                Tally(sum(score > cut for score in scores), len(scores)),
+                Tally(sum(score > cut for score in usual_scores), len(usual_scores)),
+            )
+
+        # The lowest cut that is nearly the best, since fresh replies will score lower too.
+        chances = {cut: chance(*above(cut)) for cut in sorted(set(usual_scores))}
+        cut = next(cut for cut, p in chances.items() if p <= 3 * min(chances.values()))
+        usual = frozenset(word for word, count in counts.items() if count - own[word] > rare)
+        went = usual.difference(seen, stock) if with_losses else frozenset()
+        vocabulary = Vocabulary(usual | stock, went, cut)
+        return Symptom(("wording", ""), True, (self._scenario,), *above(cut), vocabulary)
 
 
 def _is_loose(trait: Trait) -> bool:
@@ -169,7 +185,7 @@ def _across_scenarios(norms: Norms, samples: Mapping[str, _Sample]) -> Iterator[
         counts.update(sample.counts)
     size = sum(sample.size for sample in samples.values())
     for trait in counts.keys() | norms.common:
-        rate = norms.rates.get(trait, 0)
+        rate = norms.counts.get(trait, 0) / norms.size
         excess = counts.get(trait, 0) - rate * size
         gained = excess > 0
         if excess**2 < max(2, 5 * size * rate * (1 - rate)) or (
@@ -184,6 +200,6 @@ def _across_scenarios(norms: Norms, samples: Mapping[str, _Sample]) -> Iterator[
             Tally(sum(t.hits for t in side), sum(t.draws for t in side))
             for side in zip(*(tallies[id] for id in scope), strict=True)
         )
-        bar = 0.0005 if _is_loose(trait) else 0.01
+        bar = 0.002 if _is_loose(trait) else 0.01
         if chance(seen, usual) <= bar and seen.rate - usual.rate >= _SMALLEST_CHANGE:
             yield Symptom(trait, gained, tuple(scope), seen, usual)

@@ -160,7 +160,7 @@ class Bench:
         if symptom.vocabulary:
             went = symptom.vocabulary.went & wording_of(before)
             gained = not went
-            words = went or symptom.vocabulary.came & wording_of(after)
+            words = went or wording_of(after) - symptom.vocabulary.familiar
             trait = ("wording", " ".join(value for _, value in words))
         lead = summarise(trait, gained, before, after).model_copy(update={"confirmed": True})
         support = Support(

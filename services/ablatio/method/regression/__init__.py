@@ -113,6 +113,8 @@ def _blame(
     suspects = list(revision.edits)
     for proof in proofs:
         while suspects and (not changes or bench.recurs(proof, apply(suspects))):
-            for id in trace(bench, proof, suspects, apply).edits:
+            if not (cause := trace(bench, proof, suspects, apply)):
+                break
+            for id in cause.edits:
                 report(revision.edits[id], proof)
                 suspects.remove(id)

@@ -21,6 +21,8 @@ _TOKEN = regex.compile(
     rf"(?V1)\d+(?:[.,:/-]\d+)*|[{_UNSPACED}]|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|[.!?\n。！？]"
 )
 _STOPS = frozenset(".!?\n。！？")
+_ARTICLES = frozenset({"a", "an", "the"})
+"""Any edit can tip a model from one to another for good, and nobody cares."""
 _LIST_MARK = re.compile(r"^[ \t#*]{0,12}\d{1,2}[.)](?=[\s*])", re.MULTILINE)
 _FACTS = re.compile(
     r"(?P<address>https?://[^\s<>\"')\]]*[\w/]|\bwww\.[\w./-]*\w|\b[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w)"
@@ -92,7 +94,7 @@ def _tokens(text: str) -> list[str]:
 
 @lru_cache(maxsize=4_000)
 def _wording(text: str) -> frozenset[Trait]:
-    tokens = _tokens(text)
+    tokens = [token for token in _tokens(text) if token not in _ARTICLES]
     found = {("word", token) for token in tokens if token not in _STOPS}
     found.update(("phrase", " ".join(pair)) for pair in pairwise(tokens) if _STOPS.isdisjoint(pair))
     return frozenset(found)

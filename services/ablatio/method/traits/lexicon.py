@@ -3,37 +3,37 @@
 import re
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
 FUNCTION_WORDS = {
-    "English": _words(
+    "English": word_set(
         "the a an and or but of to in on at for from with by as is are was were be been it its "
         "this that these those you your i my me we our us they their them he she his her can "
         "will would do does have has if when what which how there here so about any please"
     ),
-    "French": _words(
+    "French": word_set(
         "le la les un une des du de et ou mais est sont dans pour sur avec par vous votre vos tu "
         "ton ta tes je nous notre il elle ce cette que qui au aux en ne pas l d si mon ma"
     ),
-    "German": _words(
+    "German": word_set(
         "der die das ein eine einen dem den des und oder aber ist sind im in für auf mit von zu "
         "sie ihr ihre ihnen du dein ich wir es nicht bitte kann können wenn bei an mein wie"
     ),
-    "Spanish": _words(
+    "Spanish": word_set(
         "el la los las un una y o pero es son está en para por con de del al su sus tu usted yo "
         "que se lo le puede como más si mi"
     ),
-    "Italian": _words(
+    "Italian": word_set(
         "il lo la gli le un una e o ma è sono in per con di del della al che non si ti suo sua "
         "tuo può puoi come più se mio"
     ),
-    "Portuguese": _words(
+    "Portuguese": word_set(
         "o a os as um uma e ou mas é são em no na para por com de do da que não se seu sua você "
         "pode como mais meu"
     ),
-    "Dutch": _words(
+    "Dutch": word_set(
         "de het een en of maar is zijn in voor op met van te u uw je jouw ik wij we niet dat kunt "
         "kan als bij naar mijn"
     ),
