@@ -16,7 +16,7 @@ scenarios:
   - {id: return, input: "How long do I have to return a bike?"}
   - {id: service, input: "How much is a full bike service?"}
   - {id: call, input: "What is your phone number?"}
-  - {id: chain, input: "Why should I oil my chain?"}
+  - {id: tandem, input: "What is a tandem?"}
 models: [local/SmolLM2-360M-Instruct]
 max_tokens: 400
 cache: false

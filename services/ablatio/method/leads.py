@@ -48,7 +48,8 @@ def find_leads(
     changed = [(old, new) for old, new in pairs if _said(old).isdisjoint(_said(new))]
     stated = _stated(tuple(s.text if isinstance(s.text, str) else "" for s in experiment.segments))
     found = [d for old, new in changed for d in _differences(experiment, stated, old, new)]
-    found += _habits(changed, len(pairs))
+    resized = {d.after.scenario for d in found if d.trait[0] == "length"}
+    found += _habits([pair for pair in changed if pair[0][0].scenario not in resized], len(pairs))
     if len(changed) <= len(pairs) / 3:
         # The model repeats itself exactly, so any change at all is the segment's doing.
         explained = {difference.after.scenario for difference in found}

@@ -1,6 +1,7 @@
 """Confirmation: from the outputs so far to the next calls, or to an advice for each segment."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from ablatio.method.allowance import CONTROLS, allowance, verification_draws
 from ablatio.method.confirmation.draws import Sampler, Unsettled, Waiting, each
@@ -74,7 +75,7 @@ def _settle(experiment: Experiment, inquiries: Sequence[Inquiry]) -> list[str]:
     """The segments that all these models can lose together."""
     for _ in range(_ATTEMPTS):
         cut = _cut(experiment, inquiries)
-        if all(each(lambda inquiry, cut=cut: inquiry.verify(cut), inquiries)):
+        if all(each(partial(Inquiry.verify, cut=cut), inquiries)):
             return cut
     raise Unsettled(
         f"Replies still changed after {_ATTEMPTS} attempts at putting segments back. "

@@ -10,8 +10,9 @@ from ablatio.method.traits.lexicon import STOP_WORDS, word_set
 # Where a word has a second sense ("si", "se", "als"), it counts only at the start of a sentence.
 _CONDITION = re.compile(
     r"^(?:when|once|should|in case|upon|during|before|after|on request|for (?:an?|any|all|"
-    r"questions|requests)|any(?:one|body)|whoever|customers who|users who|si|s['’]il|quand|lorsqu\w*|"
-    r"bei|cuando|ante|se|quando|caso|als|bij|om|når|när|hvis|jos|kun|gdy|когда|при)\b"
+    r"questions|requests)|any(?:one|body)|whoever|customers who|users who|si|s['’]il|"
+    r"quand|lorsqu\w*|bei|cuando|ante|se|quando|caso|als|bij|om|når|när|hvis|jos|kun|"
+    r"gdy|когда|при)\b"
     r"|\b(?:if|unless|whenever|in the event|in case of|when (?:a|an|someone|somebody|anyone|asked|"
     r"they|you|users?|customers?|the \w+ \w+s)|en cas d\w|dès qu\w|wenn|falls|sobald|sofern|"
     r"en caso de|siempre que|in caso di|qualora|em caso de|sempre que|indien|wanneer|jeśli|"

@@ -7,7 +7,7 @@ from ablatio.method.allowance import PROBE_DRAWS, verification_draws
 from ablatio.method.confirmation import findings
 from ablatio.method.confirmation.causes import Cause, trace
 from ablatio.method.confirmation.coverage import Coverage
-from ablatio.method.confirmation.draws import Draw, Sampler, Unsettled, each
+from ablatio.method.confirmation.draws import Draw, Purpose, Sampler, Unsettled, each
 from ablatio.method.confirmation.findings import Finding
 from ablatio.method.confirmation.screening import learn, screen, without
 from ablatio.method.confirmation.symptoms import Symptom, find_symptoms
@@ -67,9 +67,8 @@ class Inquiry:
             return True
         bench, variant = self._bench, without(cut)
         depth = verification_draws(self._experiment)
-        exact, edited = each(
-            lambda series: bench.look(variant, *series), [(1, "exact"), (depth - 1, "look")]
-        )
+        series: list[tuple[int, Purpose]] = [(1, "exact"), (depth - 1, "look")]
+        exact, edited = each(lambda one: bench.look(variant, *one), series)
         symptoms = find_symptoms(bench.norms, exact + edited)
         if self._unremarkable:
             symptoms += find_symptoms(bench.norms, exact + edited + self._unremarkable)
