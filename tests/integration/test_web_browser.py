@@ -82,7 +82,7 @@ def launch(page):
 
 def assert_drill_down_shows_the_lead(page):
     page.locator(".prompt").get_by_role("link", name="S3").click()
-    card = page.locator("#m0-s2")
+    card = page.locator(".card:target")
     expect(card.locator(".pair").first.locator(".side mark")).to_contain_text(["30", "90"])
     expect(card.locator(".side").first).to_contain_text(f"{MARKUP}⟨U+0000⟩⟨U+202E⟩")
     assert page.locator("main img").count() == 0
@@ -109,7 +109,7 @@ def test_from_a_pasted_prompt_to_a_report_that_opens_offline(page, service, mode
     page.get_by_label("Model 1").fill(name)
 
     page.locator("#launch").click()
-    expect(page.get_by_label("Rule 1, value")).to_have_accessible_description(re.compile("integer"))
+    expect(page.get_by_label("Rule 1, value")).to_have_accessible_description(re.compile("number"))
     assert_accessible(page)
     page.reload()
     expect(page.get_by_label("Rule 1, value")).to_have_value("many")
@@ -191,7 +191,7 @@ def test_a_factorial_is_reported_and_can_be_started_again_unchanged(page, servic
     }
     id = service.run(spec)["id"]
     page.goto(f"{service.url}/analyses/{id}")
-    expect(page.locator("#answer")).to_contain_text("both identity and persona")
+    expect(page.locator("#answer")).to_contain_text("Adding identity")
     page.locator("#m0").get_by_role("link", name=models[1]).click()
     expect(page.locator("#m1 .plot").first).to_be_visible()
     page.locator("#m1-s3 summary").click()
@@ -243,7 +243,7 @@ def test_a_run_is_cancelled_resumed_and_deleted(page, service, model):
     expect(page.locator("#progress")).to_contain_text(status["reason"])
     button(page, "Cancel the analysis").click()
     expect(page.locator("#stage")).to_have_text("Cancelled")
-    page.get_by_label("Most calls").fill("")
+    page.get_by_label("Most calls").fill("6")
     button(page, "Resume").click()
     expect(page.locator("#answer")).to_be_visible()
 

@@ -115,10 +115,10 @@ def test_a_reused_output_has_its_age():
 
 def test_a_full_file_keeps_the_outputs_behind_leads_and_says_what_it_left_out(monkeypatch):
     monkeypatch.setattr(drilldown, "MOST_EMBEDDED_CHARS", 1)
-    page = report(scenarios=list("abcd"))
-    assert len(page.documents["outputs/0?condition=without_S1"]) == 4
-    assert len(page.documents["outputs/0?condition=without_S2"]) == 1
-    assert "leaves out 3 outputs" in page.text
+    page = report(lambda c: days(c) if c.scenario == "T4" else "Hello.", scenarios=list("abcd"))
+    assert list(page.documents["outputs/0?condition=without_S1"]) == ["T1", "T4"]
+    assert list(page.documents["outputs/0?condition=without_S2"]) == ["T1"]
+    assert "leaves out 7 outputs" in page.text
 
 
 @given(st.text("ab\n🚲"), st.text("ab\n🚲"))

@@ -11,7 +11,7 @@ from ablatio.method.results import Cell, Effect, ModelResult
 from ablatio.web.formats import amount
 
 MOST_PLOTS = 6
-MOST_COMPARED = 12
+MOST_COMPARED = 8
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from typing import Annotated
 
 import structlog
-from fastapi import Depends, Request, Response
+from fastapi import Form, Response
 
 from ablatio import analyses
 from ablatio.api.bodies import Body, parse_body
@@ -19,12 +19,6 @@ router = page_router()
 _ONE = "/analyses/{id}"
 
 
-async def _typed_limits(request: Request) -> dict[str, str]:
-    """Unlike FastAPI's form fields, this tells an emptied field from one that wasn't sent."""
-    async with request.form() as form:
-        return {name: str(form[name]).strip() for name in Resumption.model_fields if name in form}
-
-
 @router.post(f"{_ONE}/cancel")
 def cancel(id: str, key: Viewer) -> Response:
     status = analyses.cancel(id, key)
@@ -34,8 +28,12 @@ def cancel(id: str, key: Viewer) -> Response:
 
 @router.post(f"{_ONE}/resume")
 def resume(
-    id: str, key: Viewer, typed: Annotated[dict[str, str], Depends(_typed_limits)]
+    id: str,
+    key: Viewer,
+    budget_usd: Annotated[str, Form()] = "",
+    max_calls: Annotated[str, Form()] = "",
 ) -> Response:
+    typed = {"budget_usd": budget_usd.strip(), "max_calls": max_calls.strip()}
     try:
         limits = parse(Resumption, {name: text or None for name, text in typed.items()})
         status = analyses.resume(id, key, limits)

@@ -8,6 +8,7 @@ const byId = (id) => document.getElementById(id);
 let strict = false; // Empty fields count as mistakes only once the user has tried to launch.
 let edits = 0;
 let shownEstimate = null;
+let answeredQuestion = null;
 let timer;
 
 function renderModels() {
@@ -22,6 +23,7 @@ function renderModels() {
     });
     const remove = () => {
       draft.models.splice(at, 1);
+      forgetEarlierSplits();
       for (const segment of draft.segments) if (segment.perModel) segment.texts.splice(at, 1);
       modelsChanged();
     };
@@ -120,14 +122,25 @@ function showEstimate(estimate) {
   );
 }
 
+function proposalQuestion() {
+  const prompts = draft.edited ? filledRows().models.map((row) => assembled(row)) : [draft.prompt];
+  return { prompts: [...new Set(prompts)], granularity: draft.edited ? null : draft.settings.granularity };
+}
+
+/** Editing the split of an older text would discard what has been typed since. */
+function lockStaleSplit() {
+  const stale = !draft.edited && JSON.stringify(proposalQuestion()) !== answeredQuestion;
+  byId("segments").inert = byId("add-segment").disabled = stale;
+}
+
 /** Asks for the split and the rules, if the prompt has changed since they were proposed. */
 async function refreshProposal(isCurrent) {
-  const prompts = draft.edited ? filledRows().models.map((row) => assembled(row)) : [draft.prompt];
-  const question = { prompts: [...new Set(prompts)], granularity: draft.edited ? null : draft.settings.granularity };
-  if (JSON.stringify(question) === refreshProposal.answered) return {};
+  const question = proposalQuestion();
+  if (JSON.stringify(question) === answeredQuestion) return {};
   const answer = await post("/new/proposal", question);
   if (!isCurrent() || answer.problems) return answer;
-  refreshProposal.answered = JSON.stringify(question);
+  answeredQuestion = JSON.stringify(question);
+  lockStaleSplit();
   if (!draft.edited && JSON.stringify(answer.segments) !== JSON.stringify(draft.segments)) {
     draft.segments = answer.segments;
     renderSegments();
@@ -220,6 +233,8 @@ form.addEventListener("change", refreshSoon);
 form.addEventListener("draftchange", () => {
   edits++;
   draft.launchKey = null;
+  if (draft.edited) answeredQuestion = null;
+  lockStaleSplit();
   byId("estimate").ariaBusy = "true";
   showDesign();
   refreshSoon();
@@ -228,4 +243,5 @@ window.addEventListener("pageshow", (event) => event.persisted && location.reloa
 renderModels();
 showDesign();
 showEstimate(null);
+lockStaleSplit();
 refresh();

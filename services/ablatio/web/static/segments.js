@@ -33,8 +33,15 @@ function showPrompt() {
   document.getElementById("undo").hidden = !earlierSplits.length;
 }
 
+/** Undo would take back later typing too, so typing ends it. */
+function forgetEarlierSplits() {
+  earlierSplits.length = 0;
+  document.getElementById("undo").hidden = true;
+}
+
 function segmentEdited() {
   draft.edited = true;
+  forgetEarlierSplits();
   showPrompt();
 }
 
@@ -153,5 +160,5 @@ document.getElementById("undo").onclick = () => {
   renderSegments();
   changed();
 };
-bound(document.getElementById("prompt"), draft, "prompt");
+bound(document.getElementById("prompt"), draft, "prompt", forgetEarlierSplits);
 renderSegments();
