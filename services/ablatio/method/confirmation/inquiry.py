@@ -17,6 +17,7 @@ from ablatio.method.experiment import Experiment
 from ablatio.method.results import Support
 from ablatio.method.traits import text_facts
 
+_PROBES = 2
 _SUPPORTING_SCENARIOS = 8
 
 
@@ -48,18 +49,31 @@ class Inquiry:
         looks untested when no scenario shares its words."""
         if not self._advised("removable", "untested") or self._idle == self.cuttable():
             return
-        self._bench.sampler.reserve = reserve
+        idle = self._idle
+        for _ in range(_PROBES):
+            changed = self._probe(idle, reserve)
+            left = [id for id in idle if id not in self.put_back]
+            # A change in many scenarios can hide another, which verification would not meet if
+            # an untested segment is behind it.
+            if len(changed) < 2 or left == idle or not self._advised("untested"):
+                return
+            idle = left
+
+    def _probe(self, idle: Sequence[str], reserve: int) -> set[str]:
+        """The scenarios in which something changed."""
+        bench, variant = self._bench, without(idle)
+        bench.sampler.reserve = reserve
         try:
-            draws = self._bench.look(without(self._idle), PROBE_DRAWS)
+            draws = bench.look(variant, PROBE_DRAWS)
         except Unsettled:
-            return
+            return set()
         finally:
-            self._bench.sampler.reserve = 0
-        symptoms = find_symptoms(self._bench.norms, draws)
-        proofs = self._bench.test_each(symptoms, without(self._idle))
-        self._explain(proofs, self._idle)
+            bench.sampler.reserve = 0
+        proofs = bench.test_each(find_symptoms(bench.norms, draws), variant)
+        self._explain(proofs, idle)
         changed = {scenario for proof in proofs for scenario in proof.symptom.scenarios}
         self._unremarkable = [draw for draw in draws if draw.output.scenario not in changed]
+        return changed
 
     def verify(self, cut: Sequence[str]) -> bool:
         """Whether the prompt holds up without these segments. If not, the findings now say why."""

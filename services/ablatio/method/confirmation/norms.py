@@ -12,6 +12,8 @@ from ablatio.method.rules import Rule
 from ablatio.method.text import count_words
 from ablatio.method.traits import Trait, facts_of, wording_of
 
+_REWORDING = 4
+"""New words and phrases."""
 _LENGTH_RATIOS = (1.25, 1.6, 2.2)
 _LENGTH_WORDS = 3
 """A smaller difference is no change of length, whatever the ratio."""
@@ -82,3 +84,21 @@ class Norms(dict[str, Norm]):
         replies to say how usual they are."""
         spread = Counter(chain.from_iterable(norm.counts for norm in self.values()))
         return {trait for trait, count in spread.items() if count >= max(3, len(self) / 2)}
+
+    @cached_property
+    def easily_upset(self) -> set[str]:
+        """Scenarios in which most removals bring new words, though inert edits don't. There a
+        new word says nothing about the segment that happened to go."""
+        return {id for id, norm in self.items() if self._is_easily_upset(norm)}
+
+    def _is_easily_upset(self, norm: Norm) -> bool:
+        controls = dict(norm.controls)
+        said = norm.count(controls.values())
+        reworded: dict[bool, list[bool]] = {True: [], False: []}
+        for name, output in norm.members.items():
+            is_control = name in controls
+            new = sum(said[word] == is_control for word in wording_of(output) - self.stock)
+            reworded[is_control].append(new >= _REWORDING)
+        by_edits, by_removals = reworded[True], reworded[False]
+        most_removals = sum(by_removals) >= max(3, len(by_removals) / 2)
+        return most_removals and sum(by_edits) <= len(by_edits) / 4

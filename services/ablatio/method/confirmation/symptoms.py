@@ -115,6 +115,8 @@ class _Sample:
                 bar = loose_bar * (0.65 if gained or trait[0] == "phrase" else 1)
             if chance(seen, usual) <= bar:
                 yield Symptom(trait, gained, (self._scenario,), seen, usual)
+        if self._scenario in self._norms.easily_upset:
+            return
         # Words that went are the noisier sign, so new words are also tried by themselves.
         for with_losses in (False, True)[: 1 + (self.size >= 3)]:
             shift = self._vocabulary(with_losses)
@@ -124,7 +126,10 @@ class _Sample:
     def _candidates(self) -> Iterator[tuple[Trait, bool]]:
         usual, norms = self._norm.counts, self._norms
         rare, stable = self._usual_size * 0.2 + bool(self._own), self._usual_size * 0.75
+        is_upset = self._scenario in norms.easily_upset
         for trait in self.counts:
+            if is_upset and trait[0] in ("word", "phrase"):
+                continue
             is_stock = trait in norms.stock and norms.counts[trait] > norms.size / 8
             if usual.get(trait, 0) <= rare and not (is_stock and _is_loose(trait)):
                 yield trait, True
