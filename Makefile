@@ -4,7 +4,8 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 COMPILE := $(UV) pip compile --quiet --universal --python-version 3.11 --no-header pyproject.toml
 INSTALL = @echo "Installing $< in .venv"; \
-    $(UV) pip install --quiet --python $(BIN)/python --requirement $< --editable .
+    $(UV) pip install --quiet --compile-bytecode --python $(BIN)/python --requirement $< --editable . \
+    && $(BIN)/python -m compileall -q services workers
 
 .PHONY: help install demo test bench lock
 .NOTPARALLEL:

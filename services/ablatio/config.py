@@ -108,7 +108,7 @@ BUILT_IN_PROVIDERS: dict[str, dict[str, object]] = {
     },
     "ollama": {"kind": "openai", "base_url": "http://127.0.0.1:11434/v1", "max_concurrency": 4},
     "voyage": {"kind": "voyage", "api_key_env": "VOYAGE_API_KEY"},
-    "local": {"kind": "local", "max_concurrency": 4},
+    "local": {"kind": "local", "max_concurrency": 2},
 }
 
 

@@ -11,6 +11,7 @@ import httpx2
 import psutil
 import pytest
 
+from ablatio.local.daemons import Postgres, Redis
 from tests.support.cli import PROMPT, SCENARIOS, User, ended, shop
 from tests.support.service import eventually, free_port
 from tests.support.vendor import Answer, Vendor
@@ -40,17 +41,19 @@ def ablatio(home, vendor, tmp_path):
     user.env["ANTHROPIC_API_KEY"] = "sk-for-the-loopback-vendor"
     yield user
     for process in processes_of(home):
-        process.kill()
+        with suppress(psutil.Error):
+            process.terminate()
+    eventually(lambda: not processes_of(home))
 
 
 def processes_of(home):
-    found = []
+    servers = Postgres(home / "postgres"), Redis(home / "redis")
+    found = [server.pid for server in servers if server.running]
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            is_part = process.environ().get("ABLATIO_HOME") == str(home)
-            if is_part or Path(process.cwd()).is_relative_to(home):
-                found.append(process)
-    return set(found)
+            if process.environ().get("ABLATIO_HOME") == str(home):
+                found.append(process.pid)
+    return [process for process in psutil.process_iter() if process.pid in found]
 
 
 def slow_run(ablatio, vendor):

@@ -9,7 +9,7 @@ import gevent
 import structlog
 from redis import RedisError
 
-from ablatio.config import config
+from ablatio.config import config, settings
 from ablatio.errors import NotFound
 from ablatio.providers import chat
 from ablatio.providers.types import Dialect, ProviderError, Reply, Request, Trouble
@@ -23,6 +23,10 @@ from ablatio_workers.writing import Grouped, persistently
 CLAIM_SECONDS = 0.1
 """A call is claimed this long before its turn, so that the claim doesn't make it late."""
 LATE_SECONDS = 0.05
+
+_LOST_TOO_OFTEN = ProviderError(
+    Trouble.REJECTED, "Each worker that took this call lost it. The workers' logs may say why."
+)
 
 log = structlog.get_logger()
 
@@ -48,6 +52,8 @@ def generate(
             claim = _claim((call_id, ticket))
             if claim is None or (claim.reusable_answer and persistently(claims.reuse, claim)):
                 return None
+            if claim.attempts >= settings().max_attempts:
+                return setbacks.record(claim, _LOST_TOO_OFTEN)
             request = requests.request_for(claim)
             if _await_turn(model, spacing, turn):
                 return _call(claim, request, spacing)

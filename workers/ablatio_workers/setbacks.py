@@ -23,7 +23,7 @@ def record(claim: Claim, error: ProviderError, at_least_seconds: float = 0.0) ->
     throttled = error.trouble is Trouble.THROTTLED
     counted = ("refusals", claim.model, "") if throttled else ("errors", claim.model, error.trouble)
     given_up = decision.retry_in is None
-    metrics.count({counted: 1, ("calls", claim.model, "failed"): given_up})
+    metrics.count({counted: 1, ("calls", claim.model, "failed"): int(given_up)})
     if decision.retry_in is None:
         persistently(claims.fail, claim, error.message, error.maybe_billed)
     else:

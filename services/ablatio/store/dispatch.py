@@ -166,7 +166,9 @@ class Leader:
         lost = self._connection.execute(_back_to_pending("queued")).rowcount
         with engine().begin() as connection:
             sent = connection.execute(
-                _back_to_pending("running").returning(calls.c["run_id", "worst_usd"])
+                _back_to_pending("running")
+                .values(attempts=calls.c.attempts + 1)
+                .returning(calls.c["run_id", "worst_usd"])
             ).all()
             for run_id, worst_usd in sorted(map(tuple, sent)):
                 claims.write_off(connection, run_id, worst_usd)
