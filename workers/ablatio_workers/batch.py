@@ -41,7 +41,7 @@ def tend_batch(batch_id: str, ticket: int) -> None:
         except ProviderError as error:
             wait, failed = _after_error(batch, error), True
     # Outside the lease, which would push a short wait back.
-    if wait is not None:
+    if batch is not None and wait is not None:
         persistently(batches.look_again, batch, wait, failed)
 
 
@@ -52,11 +52,13 @@ def _step(batch: Row[Any]) -> float | None:
         if batch.status in ("queued", "running"):
             _submit(batch)
             return min(1.0, settings().batch_poll_seconds)
-        return _close(batch)
+        _close(batch)
+        return None
     if batch.status == "cancelled":
         provider.cancel(batch.model, provider_id)
     if provider.poll(batch.model, provider_id):
-        return _collect(batch, provider_id)
+        _collect(batch, provider_id)
+        return None
     age = (datetime.now(UTC) - batch.submitted_at).total_seconds()
     return min(max(1.0, age / 4), settings().batch_poll_seconds)
 
@@ -123,13 +125,15 @@ def _after_error(batch: Row[Any], error: ProviderError) -> float | None:
     unsent = batch.provider_id is None and not batch.submitted_at and not error.maybe_billed
     if unsent and error.dialect:
         _retry_later(dict.fromkeys(batches.open_calls(batch), error))
-        return _close(batch)
+        _close(batch)
+        return None
     if not passing or (batch.provider_id is None and batch.attempts >= settings().max_attempts):
         fatal = error.trouble in (Trouble.UNKNOWN_MODEL, Trouble.REJECTED)
         stop(batch.analysis_id, "failed" if fatal else "paused", error.message)
         # A batch that the provider no longer knows has no answers left to wait for.
         if unsent or (fatal and batch.provider_id):
-            return _close(batch)
+            _close(batch)
+            return None
     return retry.backoff(batch.attempts, error.retry_after)
 
 

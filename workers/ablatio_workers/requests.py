@@ -35,6 +35,7 @@ def answer_from(
     claim: Claim, temperature: float | None, dialect: Dialect, reply: Reply, seconds: float | None
 ) -> Answer:
     """`seconds` is None for a reply from a batch."""
+    cost = prices.cost(claim.model, reply.usage, batch=seconds is None) if reply.usage else None
     return Answer(
         call_id=claim.call_id,
         model=claim.model,
@@ -47,7 +48,7 @@ def answer_from(
         model_version=reply.model_version,
         temperature=None if dialect.drop_temperature else temperature,
         tokens=vars(reply.usage or Usage()),
-        cost_usd=reply.usage and prices.cost(claim.model, reply.usage, batch=seconds is None),
+        cost_usd=cost,
         latency_seconds=seconds,
     )
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Generic, ParamSpec, TypeVar
+from typing import Generic, ParamSpec, TypeVar, cast
 
 import gevent
 import structlog
@@ -43,7 +43,7 @@ class Grouped(Generic[Item, Result]):
         if not self._writing:
             self._writing = True
             gevent.spawn(self._drain)
-        return result.get()
+        return cast(Result, result.get())
 
     def _drain(self) -> None:
         while self._waiting:

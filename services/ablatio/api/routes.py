@@ -51,7 +51,7 @@ _CHANGE = documented(403, 404, 409, 413)
 
 
 def _serves(media_type: str, *errors: int) -> dict[str, Any]:
-    content = {200: {"content": {media_type: {}}}}
+    content: dict[int | str, Any] = {200: {"content": {media_type: {}}}}
     return {"response_class": Response, "responses": documented(404, *errors) | content}
 
 

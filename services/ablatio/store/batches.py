@@ -24,8 +24,8 @@ def claim(batch_id: str, ticket: int) -> Row[Any] | None:
 
 def open_calls(batch: Row[Any]) -> list[Claim]:
     query = (
-        select(calls.c["id", "ticket", "analysis_id", "run_id"], runs.c.model)
-        .add_columns(calls.c["condition_id", "scenario", "attempts"], false(), null(), null())
+        select(*calls.c["id", "ticket", "analysis_id", "run_id"], runs.c.model)
+        .add_columns(*calls.c["condition_id", "scenario", "attempts"], false(), null(), null())
         .join(runs, runs.c.id == calls.c.run_id)
         .where(calls.c.batch_id == batch.id, calls.c.status == "batched")
     )

@@ -172,7 +172,7 @@ def _settle(connection: Connection, claim: Claim, values: dict[str, Any]) -> Row
         .where(calls.c.id == claim.call_id, calls.c.ticket == claim.ticket)
         .where(calls.c.status.in_(["queued", "running", "batched"]))
         .values(values)
-        .returning(calls.c["run_id", "condition_id", "warms_cache", "worst_usd"])
+        .returning(*calls.c["run_id", "condition_id", "warms_cache", "worst_usd"])
     ).first()
 
 

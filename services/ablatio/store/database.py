@@ -31,7 +31,7 @@ def autocommit() -> Connection:
     return engine().connect().execution_options(isolation_level="AUTOCOMMIT")
 
 
-def execute(statement: Executable, **parameters: Any) -> list[Row[Any]]:
+def execute(statement: Executable, **parameters: Any) -> list[Row[*tuple[Any, ...]]]:
     """Run one statement by itself."""
     with autocommit() as connection:
         result = connection.execute(statement, parameters)

@@ -168,7 +168,7 @@ class Leader:
             sent = connection.execute(
                 _back_to_pending("running")
                 .values(attempts=calls.c.attempts + 1)
-                .returning(calls.c["run_id", "worst_usd"])
+                .returning(*calls.c["run_id", "worst_usd"])
             ).all()
             for run_id, worst_usd in sorted(map(tuple, sent)):
                 claims.write_off(connection, run_id, worst_usd)
@@ -184,7 +184,7 @@ class Leader:
                 update(table)
                 .where(table.c.id.in_(due.with_for_update(skip_locked=True, key_share=True)))
                 .values(ticket=table.c.ticket + 1, due_at=from_now(settings().lease_seconds))
-                .returning(table.c["id", "ticket"])
+                .returning(*table.c["id", "ticket"])
             )
         )
 

@@ -26,7 +26,7 @@ def from_now(seconds: float) -> ColumnElement[datetime]:
 
 
 def live_workers() -> list[Worker]:
-    return [Worker(*row) for row in execute(select(workers.c["name", "slots"]).where(ALIVE))]
+    return [Worker(*row) for row in execute(select(*workers.c["name", "slots"]).where(ALIVE))]
 
 
 def report_alive(worker: Worker) -> None:

@@ -65,7 +65,7 @@ def authenticate(token: str) -> Key:
 
 def list_keys() -> list[KeyRecord]:
     columns = keys.c["name", "admin", "monthly_budget_usd", "created_at", "revoked_at"]
-    return [KeyRecord(*row) for row in execute(select(columns).order_by(keys.c.id))]
+    return [KeyRecord(*row) for row in execute(select(*columns).order_by(keys.c.id))]
 
 
 def revoke(name: str) -> None:

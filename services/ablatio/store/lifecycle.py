@@ -78,14 +78,14 @@ def submitted_before(key_id: int, idempotency_key: str | None) -> Row[Any] | Non
     if idempotency_key is None:
         return None
     same = (analyses.c.key_id == key_id) & (analyses.c.idempotency_key == idempotency_key)
-    return next(iter(execute(select(analyses.c["id", "spec_hash"]).where(same))), None)
+    return next(iter(execute(select(*analyses.c["id", "spec_hash"]).where(same))), None)
 
 
-def lock(connection: Connection, analysis_id: str) -> Row[Any]:
+def lock(connection: Connection, analysis_id: str) -> Row[*tuple[Any, ...]]:
     """Hold the analysis still until the transaction ends."""
     state = analyses.c["id", "key_id", "status", "round", "ticket", "results_version"]
     row = connection.execute(
-        select(state, _OPEN_BATCH.label("has_open_batch"))
+        select(*state, _OPEN_BATCH.label("has_open_batch"))
         .where(analyses.c.id == checked_id(analysis_id))
         .with_for_update(key_share=True)
     ).first()

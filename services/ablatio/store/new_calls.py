@@ -63,7 +63,7 @@ def stored_answers(connection: Connection, keys: Collection[bytes]) -> dict[byte
 
 def add(connection: Connection, analysis_id: str, round: int, new: Sequence[NewCall]) -> None:
     own_runs = connection.execute(
-        select(runs.c["id", "model", "total"])
+        select(*runs.c["id", "model", "total"])
         .where(runs.c.analysis_id == analysis_id)
         .order_by(runs.c.id)
     ).all()
@@ -101,7 +101,7 @@ def _condition_ids(
     connection: Connection, analysis_id: str, new: Sequence[NewCall]
 ) -> dict[str, int]:
     """The id of each condition by its name, after adding those that are new."""
-    known = select(conditions.c["name", "id"]).where(conditions.c.analysis_id == analysis_id)
+    known = select(*conditions.c["name", "id"]).where(conditions.c.analysis_id == analysis_id)
     names = set(connection.scalars(known))
     wanted = {item.call.condition.name: item.call.condition for item in new}
     if rows := [{"name": n, "definition": asdict(c)} for n, c in wanted.items() if n not in names]:

@@ -15,10 +15,10 @@ def claim(notice_id: int, ticket: int) -> Row[Any] | None:
     return next(iter(rows), None)
 
 
-def untried() -> list[Row[Any]]:
+def untried() -> list[Row[int, int]]:
     """The ids and tickets of the notices that no worker has begun."""
     fresh = notices.c.unsent.is_(None) | (notices.c.due_at <= func.now())
-    return execute(select(notices.c["id", "ticket"]).where(fresh).order_by(notices.c.id))
+    return execute(select(*notices.c["id", "ticket"]).where(fresh).order_by(notices.c.id))
 
 
 def keep_unsent(notice_id: int, bodies: list[dict[str, Any]]) -> None:

@@ -16,8 +16,8 @@ _PUBLIC_STATUS = {"running": "running", "batched": "running", "done": "done", "f
 _PAGE = 500
 
 _OUTPUTS = (
-    select(calls.c["scenario", "repeat"])
-    .add_columns(answers.c["text", "tool_calls", "finish_reason", "model_version"])
+    select(*calls.c["scenario", "repeat"])
+    .add_columns(*answers.c["text", "tool_calls", "finish_reason", "model_version"])
     .outerjoin_from(calls, answers)
     .where(calls.c.condition_id == bindparam("condition"), calls.c.run_id == bindparam("run"))
     .order_by(calls.c.number)
@@ -47,7 +47,7 @@ def call_records(
     own = ("number", "scenario", "repeat", "round", "status", "error", "finished_at")
     answered = (c for c in answers.c if c.name not in ("id", "request_key", "raw", "analysis_id"))
     query = (
-        select(calls.c[own], runs.c.model, conditions_table.c.name.label("condition"), *answered)
+        select(*calls.c[own], runs.c.model, conditions_table.c.name.label("condition"), *answered)
         .add_columns((calls.c.answer_id != calls.c.id).label("cached"))
         .select_from(calls.outerjoin(answers))
         .join(runs, runs.c.id == calls.c.run_id)
@@ -89,7 +89,7 @@ def models_without_temperature(analysis_id: str) -> list[str]:
 
 
 def dialects(analysis_id: str) -> dict[str, dict[str, bool]]:
-    query = select(runs.c["model", "dialect"]).where(runs.c.analysis_id == analysis_id)
+    query = select(*runs.c["model", "dialect"]).where(runs.c.analysis_id == analysis_id)
     return {row.model: row.dialect or {} for row in execute(query.order_by(runs.c.id))}
 
 
@@ -103,11 +103,11 @@ class StoredEvidence:
     """The `Evidence` of an analysis that has no open call."""
 
     def __init__(self, analysis_id: str) -> None:
-        own_runs = execute(select(runs.c["model", "id"]).where(runs.c.analysis_id == analysis_id))
+        own_runs = execute(select(*runs.c["model", "id"]).where(runs.c.analysis_id == analysis_id))
         self._run_ids = {row.model: row.id for row in own_runs}
         self._conditions = conditions(analysis_id)
         self._condition_ids = {c.name: id for id, c in self._conditions.items()}
-        pairs = select(calls.c["run_id", "condition_id"]).where(calls.c.analysis_id == analysis_id)
+        pairs = select(*calls.c["run_id", "condition_id"]).where(calls.c.analysis_id == analysis_id)
         self._called = {tuple(row) for row in execute(pairs.distinct())}
 
     def conditions(self, model: str) -> Sequence[Condition]:

@@ -13,7 +13,7 @@ def claim(analysis_id: str, ticket: int) -> Row[Any] | None:
     rows = execute(
         _reducing(analysis_id, ticket)
         .values(ticket=ticket + 1, attempts=analyses.c.attempts + 1)
-        .returning(analyses.c["ticket", "attempts", "rescoring"])
+        .returning(*analyses.c["ticket", "attempts", "rescoring"])
     )
     return next(iter(rows), None)
 

@@ -32,7 +32,7 @@ _totals = (
     .lateral()
 )
 _STATUSES: Select[Any] = (
-    select(analyses.c[_OWN_FIELDS], _totals)
+    select(*analyses.c[_OWN_FIELDS], _totals)
     .add_columns(keys.c.name.label("owner"), exists().where(ALIVE).label("staffed"))
     .select_from(analyses.join(keys).join(_totals, true()))
 )

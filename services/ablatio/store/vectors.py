@@ -20,7 +20,7 @@ def remembering(embed: Embed, model: str, analysis_id: str) -> Embed:
 
     def vectors_of(texts: Sequence[str]) -> list[bytes]:
         hashes = {text: hashlib.sha256(text.encode()).digest() for text in texts}
-        query = select(embeddings.c["text_hash", "vector"]).filter_by(**own)
+        query = select(*embeddings.c["text_hash", "vector"]).filter_by(**own)
         rows = execute(query.where(embeddings.c.text_hash.in_(hashes.values())))
         known = {row.text_hash: row.vector for row in rows}
         if new := [text for text, digest in hashes.items() if digest not in known]:

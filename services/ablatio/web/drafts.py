@@ -50,7 +50,7 @@ _CHOSEN = ("granularity", "design", "semantic", "confirm", "cache", "batch")
 
 def rule_types() -> Json:
     """The label and the fields of each type of rule, read from the rules' own classes."""
-    types = {}
+    types: Json = {}
     for kind in get_args(get_args(Rule)[0]):
         fields = dict(kind.model_fields)
         names = get_args(fields.pop("type").annotation)
@@ -118,8 +118,8 @@ def rule_entry(rule: Rule, proposed: bool) -> Json:
 def estimate_view(experiment: Experiment, plan: Plan) -> Json:
     spec, both = experiment.spec, (plan.expected, plan.at_most)
     names = [] if spec.against else [c.name for c in designs.conditions(experiment)]
-    sizes = {"condition": names, "scenario": spec.scenarios, "model": spec.models}
-    product = " × ".join(count(len(items), noun) for noun, items in sizes.items())
+    sizes = {"condition": len(names), "scenario": len(spec.scenarios), "model": len(spec.models)}
+    product = " × ".join(count(size, noun) for noun, size in sizes.items())
     summary = (
         f"{product} × {count(spec.repeats, 'repeat')}" if names else "Both prompts, repeatedly"
     )
