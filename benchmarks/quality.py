@@ -14,10 +14,9 @@ from statistics import mean
 from typing import NamedTuple
 
 from ablatio.method.designs import count_calls
-from ablatio.method.reduction import reduce
 from ablatio.method.regression import check
 from benchmarks.planted import CASES, load_cases
-from benchmarks.planted.runs import edit_of, experiment_for, run, simulated
+from benchmarks.planted.runs import edit_of, experiment_for, prune, run, simulated
 
 TARGETS = {
     "needed: keep": (0.97, 1),
@@ -49,11 +48,7 @@ class Observation(NamedTuple):
 
 def prune_once(case: dict, noise: str, seed: str) -> Iterable[Observation]:
     experiment = experiment_for(case, noise)
-    done = run(
-        experiment,
-        lambda experiment, evidence, calls_left: reduce(experiment, evidence, None, calls_left),
-        simulated(case, experiment, seed),
-    )
+    done = run(experiment, prune, simulated(case, experiment, seed))
     cut = set(done.outcome.pruned.removed)
     truths = {segment["id"]: segment["truth"] for segment in case["segments"]}
     for result in done.outcome.models[0].segments:

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.fleet import bare_loop, provider
+from benchmarks.memory import peak_megabytes
 from tests.support.service import ACTIVE, Service
 from tests.support.specs import spec_of
 
@@ -29,10 +30,14 @@ base_url = "{url}/v1"
 tokens_per_minute = 600000
 """
 
+missed = []
+
 
 def report(what, figure, target="", met=True):
     verdict = "" if not target else f"  [{target}: {'met' if met else 'MISSED'}]"
     print(f"  {what:52}{figure}{verdict}", flush=True)
+    if not met:
+        missed.append(what)
 
 
 def sized(model, conditions, scenarios):
@@ -126,7 +131,7 @@ def scale(service, url):
     size = service.sql("SELECT pg_database_size(current_database()) / count(*) FROM calls")[0][0]
     report("disk a call", f"{size / 1000:.1f} kB")
     for part, processes in parts(service).items():
-        peak = max(map(peak_megabytes, processes))
+        peak = max(peak_megabytes(process.pid) for process in processes)
         report(f"peak memory: {part}", f"{peak:.0f} MB", "≤ 500 MB", peak <= 500)
     export(service, id)
 
@@ -163,13 +168,6 @@ def cpu_seconds(service):
     return {part: sum(map(used, processes)) for part, processes in parts(service).items()}
 
 
-def peak_megabytes(process):
-    with suppress(FileNotFoundError):
-        status = Path(f"/proc/{process.pid}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-    return 0
-
-
 def main(names):
     known = {benchmark.__name__: benchmark for benchmark in (limits, fairness, speed, scale)}
     with (
@@ -179,6 +177,8 @@ def main(names):
     ):
         for name in names or known:
             known[name](service, url)
+    if missed:
+        sys.exit(f"Missed: {'; '.join(missed)}")
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ but with the limit in its headers. `tokens` allows 10,000 tokens a second.
 
 import asyncio
 import json
+import random
 import re
 import subprocess
 import sys
@@ -63,7 +64,8 @@ def serve(port):
                 headers |= {"retry-after": "1"} if kind == "retry" else {}
                 return web.json_response(text=REFUSAL, status=429, headers=headers)
             await asyncio.sleep(1)
-        text = " ".join(WORDS[(seed + n * n) % len(WORDS)] for n in range(written))
+        # No two replies are alike, so the reducer can't skip any.
+        text = " ".join(random.Random(seed).choices(WORDS, k=written))
         message = {"role": "assistant", "content": text}
         reply = {
             "id": "bench",

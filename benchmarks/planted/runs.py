@@ -8,6 +8,7 @@ from ablatio.method.allowance import allowance
 from ablatio.method.evidence import Call, Evidence, EvidenceInMemory, Output, ToolCall
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt import BLANK_LINE
+from ablatio.method.reduction import reduce
 from ablatio.method.spec import Segment, Spec
 from benchmarks.planted.model import reply
 
@@ -59,6 +60,11 @@ def simulated(case: dict, experiment: Experiment, seed: object = 0) -> Answer:
         return Output(scenario, repeat, text, tuple(ToolCall(*given) for given in tool_calls))
 
     return answer
+
+
+def prune(experiment: Experiment, evidence: Evidence, calls_left: int) -> Any:
+    """The `Step` of an analysis with confirmation."""
+    return reduce(experiment, evidence, None, calls_left)
 
 
 def run(experiment: Experiment, step: Step, answer: Answer) -> Run:

@@ -121,7 +121,7 @@ def test_keys(service, tmp_path):
     operator = User(tmp_path, database_url=service.postgres.url)
     [token] = operator("keys", "create", "ana", "--monthly-budget", "$5").stdout.splitlines()
     ana = User(tmp_path, url=service.url, token=token)
-    assert "accepts the token" in ana("doctor").stdout
+    assert "accepts the token" in " ".join(ana("doctor").stdout.split())
     operator("keys", "budget", "ana", "7.5")
     [row] = [line for line in operator("keys", "list").stdout.splitlines() if line[:4] == "ana "]
     assert "$7.50" in row

@@ -221,12 +221,12 @@ def test_metrics_and_logs_follow_a_run(service, vendor, model):
     assert samples["ablatio_call_latency_seconds_count",] == 5
     assert samples["ablatio_tokens_total", "input"] == sum(c.tokens.input for c in vendor.answered)
     assert samples["ablatio_queue_depth",] == 0
-    lines = [json.loads(line) for line in service.logs().splitlines() if id in line]
-    assert {line["event"] for line in lines if line["analysis_id"] == id} >= {
-        "submitted",
-        "call failed",
-        "done",
-    }
+
+    def logged():
+        lines = [json.loads(line) for line in service.logs().splitlines() if id in line]
+        return {line["event"] for line in lines if line["analysis_id"] == id}
+
+    assert eventually(lambda: logged() >= {"submitted", "call failed", "done"})
 
 
 def test_a_notice_is_retried_and_never_fails_the_run(service, model):

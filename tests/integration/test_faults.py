@@ -8,6 +8,9 @@ import pytest
 import redis
 
 from ablatio.store.dispatch import LEADER_LOCK
+from benchmarks.planted import load_cases
+from benchmarks.planted.model import reply
+from benchmarks.planted.runs import experiment_for, prune, run, simulated
 from tests.support.service import Service, eventually
 from tests.support.specs import spec_of
 from tests.support.vendor import Answer, Vendor
@@ -147,3 +150,42 @@ def test_no_batch_is_submitted_twice_when_the_workers_die_before_its_id_is_known
     assert fleet.wait(id)["calls"]["done"] == len(vendor.calls) == 30
     assert len(vendor.batches) == 2
     assert fleet.results(id)["models"] == fleet.results(fleet.run(spec)["id"])["models"]
+
+
+def test_confirmation_goes_on_where_it_was_when_every_worker_and_redis_are_lost(fleet):
+    case = load_cases()["bikes"]
+    fleet.vendor.reset()
+    fleet.vendor.models["bikes"] = lambda call: Answer(
+        reply(case, "chaotic", call.system, call.user).text, delay=0.1
+    )
+    spec = experiment_for(case, models=["lab/bikes"], cache=False).spec
+    in_process = experiment_for(case, "chaotic")
+    expected = run(in_process, prune, simulated(case, in_process))
+    id = fleet.submit(spec.model_dump(mode="json", exclude_defaults=True))
+    eventually(lambda: fleet.status(id)["round"] >= 2)
+
+    for worker in list(fleet.workers):
+        fleet.end_worker(worker)
+    redis.from_url(fleet.redis.url).flushall()
+    assert fleet.status(id)["status"] != "done"
+    fleet.start_worker()
+    fleet.start_worker()
+
+    assert fleet.wait(id)["calls"]["done"] == expected.calls
+    assert fleet.results(id)["pruned"] == expected.outcome.pruned.model_dump(mode="json")
+
+
+def test_a_call_that_kills_every_worker_that_takes_it_is_given_up(fleet):
+    fleet.vendor.reset()
+    fleet.vendor.models["deadly"] = lambda call: Answer("OK.", delay=0 if call.system else 60)
+    id = fleet.submit(spec_of("lab/deadly", 1, 1))
+    eventually(lambda: len(fleet.vendor.calls) == 2)
+    # As if five workers had already died on it.
+    fleet.sql("UPDATE calls SET attempts = 5 WHERE analysis_id = %s AND status = 'running'", id)
+
+    for worker in list(fleet.workers):
+        replace(fleet, worker)
+
+    assert fleet.wait(id)["calls"]["failed"] == 1
+    assert "lost it" in fleet.calls(id)[1]["error"]
+    assert len(fleet.vendor.calls) == 2

@@ -8,6 +8,7 @@ app = Celery("ablatio", broker=redis_url())
 app.conf.update(
     task_default_queue="ablatio",
     task_ignore_result=True,
+    result_backend_thread_safe=True,  # Or each task builds a backend of its own.
     task_publish_retry=False,
     # A full pool blocks the consumer, so a worker never holds more than one unstarted task.
     worker_prefetch_multiplier=0,

@@ -150,7 +150,7 @@ class Dispatcher:
         calls = self._leader.queue_calls(run, most, budgets.usd_left(run))
         run.queued += len(calls)
         self._account(run, len(calls), sum(call.worst_usd for call in calls), budgets)
-        with app.producer_or_acquire() as producer:
+        with app.producer_or_acquire() as producer, producer.batch():
             for call in calls:
                 generate.apply_async((call.id, call.ticket, run.model, *spacing), producer=producer)
 

@@ -23,6 +23,8 @@ from ablatio_workers.writing import Grouped, persistently
 CLAIM_SECONDS = 0.1
 """A call is claimed this long before its turn, so that the claim doesn't make it late."""
 LATE_SECONDS = 0.05
+SAVE_SECONDS = 0.1
+"""The longest that an answer waits for others to be stored with."""
 
 _LOST_TOO_OFTEN = ProviderError(
     Trouble.REJECTED, "Each worker that took this call lost it. The workers' logs may say why."
@@ -37,8 +39,9 @@ def save_answers(new: Sequence[answers.Answer]) -> list[None]:
     return [None] * len(new)
 
 
-_claim = Grouped(claims.claim)
-_save = Grouped(save_answers)
+_claim = Grouped(claims.claim, CLAIM_SECONDS / 2)
+_may_send = Grouped(rate_limit.may_send, 0)
+_save = Grouped(save_answers, SAVE_SECONDS)
 
 
 @app.task(name="ablatio.generate")
@@ -77,7 +80,7 @@ def _await_turn(model: str, spacing: Spacing, turn: float) -> bool:
             return False
         _sleep_until(new_turn)
     try:
-        return not leases.stopping.is_set() and rate_limit.may_send(model)
+        return not leases.stopping.is_set() and _may_send(model)
     except RedisError:
         return False
 

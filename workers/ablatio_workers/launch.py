@@ -17,8 +17,11 @@ from ablatio.config import settings
 from ablatio.errors import AblatioError, BadInput
 from ablatio.providers import chat, endpoints
 from ablatio.store.fleet import Worker
-from ablatio_workers import dispatcher, leases, notify, reduce
+from ablatio_workers import bulk, dispatcher, leases, notify, reduce
 from ablatio_workers.app import app
+
+YOUNG_OBJECTS = 50_000
+"""Between two collections. At Python's 700, the objects of every open call are looked at again."""
 
 
 def worker(concurrency: int) -> None:
@@ -34,6 +37,7 @@ def worker(concurrency: int) -> None:
 
     def on_ready(**_: object) -> None:
         gc.freeze()  # A full collection would otherwise walk the SDKs and upset the pacing.
+        gc.set_threshold(YOUNG_OBJECTS)
         gevent.spawn(leases.keep_alive, me)
         gevent.spawn(dispatcher.run)
 
@@ -41,10 +45,11 @@ def worker(concurrency: int) -> None:
     signals.worker_shutting_down.connect(lambda **_: leases.stopping.set(), weak=False)
     # Celery's worry about root is pickle, which we don't accept.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    app.conf.worker_concurrency = concurrency
+    bulk.enable()
     celery_worker = app.Worker(
         hostname=me.name,
         pool_cls="gevent",
-        concurrency=concurrency,
         quiet=True,
         without_gossip=True,
         without_mingle=True,

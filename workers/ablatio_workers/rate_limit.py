@@ -5,6 +5,7 @@ moves them on. Requests thus leave evenly, which satisfies a provider's bucket o
 Redis's own, so the workers' clocks needn't agree.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -37,7 +38,7 @@ _RESERVE = """
 """
 _SEND = """
     if get('held_until') > now then return false end
-    set('sent', get('sent') + 1)
+    set('sent', get('sent') + ARGV[1])
     return true
 """
 _REFUSED = """
@@ -79,9 +80,10 @@ def reserve(model: str, spacing: Spacing) -> float | None:
     return None if wait is None else float(wait)
 
 
-def may_send(model: str) -> bool:
-    """Count a request as sent, unless a Retry-After holds the model."""
-    return bool(_run(_SEND, model))
+def may_send(models: Sequence[str]) -> list[bool]:
+    """Count a request to each as sent, unless a Retry-After holds that model."""
+    free = {model: bool(_run(_SEND, model, count)) for model, count in Counter(models).items()}
+    return [free[model] for model in models]
 
 
 def note_refusal(model: str, hold_seconds: float) -> None:

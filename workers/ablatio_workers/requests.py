@@ -1,5 +1,6 @@
 """From a claimed row to a provider's request, and from the reply to what is stored."""
 
+import threading
 from functools import lru_cache
 
 from ablatio.errors import NotFound
@@ -11,6 +12,9 @@ from ablatio.store.answers import Answer
 from ablatio.store.claims import Claim
 from ablatio_workers.writing import persistently
 
+_loading = threading.Lock()
+"""The calls of a condition arrive together. One loads its prompt, and the rest find it cached."""
+
 
 @lru_cache(maxsize=64)
 def experiment(analysis_id: str) -> Experiment:
@@ -19,10 +23,12 @@ def experiment(analysis_id: str) -> Experiment:
 
 
 def request_for(claim: Claim) -> Request:
-    whole = experiment(claim.analysis_id)
+    with _loading:
+        whole = experiment(claim.analysis_id)
+        system = _system_prompt(claim.analysis_id, claim.model, claim.condition_id)
     return Request(
         model=claim.model,
-        system=_system_prompt(claim.analysis_id, claim.model, claim.condition_id),
+        system=system,
         messages=whole.messages(claim.scenario),
         tools=whole.spec.tools,
         max_tokens=whole.spec.max_tokens,

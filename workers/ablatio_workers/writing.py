@@ -7,11 +7,13 @@ from typing import Generic, ParamSpec, TypeVar, cast
 import gevent
 import structlog
 import tenacity
+from celery.worker import state
 from gevent.event import AsyncResult
 
 from ablatio.store.database import DATABASE_DOWN
 
-GATHER_SECONDS = 0.025
+SECONDS_A_TASK = 0.001
+"""The busier the worker, the longer it gathers; one with little to do doesn't keep a call waiting."""
 
 P = ParamSpec("P")
 Item = TypeVar("Item")
@@ -24,7 +26,7 @@ def persistently(work: Callable[P, Result], *args: P.args, **kwargs: P.kwargs) -
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(DATABASE_DOWN),
         wait=tenacity.wait_random_exponential(0.1, max=2),
-        before_sleep=lambda state: log.warning("waiting for Postgres", tries=state.attempt_number),
+        before_sleep=lambda tries: log.warning("waiting for Postgres", tries=tries.attempt_number),
     )(work, *args, **kwargs)
 
 
@@ -32,8 +34,11 @@ class Grouped(Generic[Item, Result]):
     """Gathers the items of many greenlets into one statement, which costs little more than a
     statement for one. Each caller waits for its own result."""
 
-    def __init__(self, write: Callable[[Sequence[Item]], Sequence[Result]]) -> None:
+    def __init__(
+        self, write: Callable[[Sequence[Item]], Sequence[Result]], most_seconds: float
+    ) -> None:
         self._write = write
+        self._most_seconds = most_seconds
         self._waiting: list[tuple[Item, AsyncResult[Result]]] = []
         self._writing = False
 
@@ -50,7 +55,8 @@ class Grouped(Generic[Item, Result]):
             started = time.monotonic()
             group, self._waiting = self._waiting, []
             self._settle(group)
-            time.sleep(max(0, started + GATHER_SECONDS - time.monotonic()))
+            gather = min(self._most_seconds, SECONDS_A_TASK * len(state.active_requests))
+            time.sleep(max(0, started + gather - time.monotonic()))
         self._writing = False
 
     def _settle(self, group: "list[tuple[Item, AsyncResult[Result]]]") -> None:

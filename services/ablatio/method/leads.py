@@ -8,14 +8,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 from typing import NamedTuple
 
 from ablatio.method.evidence import Output
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Lead
 from ablatio.method.text import count_words
-from ablatio.method.traits import Trait, facts_of, text_facts, words_in
-from ablatio.method.traits.lexicon import NEGATION, STOP_WORDS
+from ablatio.method.traits import Trait, count_negations, facts_of, text_facts, words_in
+from ablatio.method.traits.lexicon import STOP_WORDS
 from ablatio.method.traits.summaries import changed_sentences, likeness, summarise, unit_of
 
 MAX_LEADS = 5
@@ -96,14 +97,16 @@ def _differences(
 
 def _negations(before: Output, after: Output) -> Iterator[_Difference]:
     """A sentence that is much the same but for a negation."""
-    if len(NEGATION.findall(before.text)) == len(NEGATION.findall(after.text)):
+    if count_negations(before.text) == count_negations(after.text):
         return
-    for has, lacks in (before, after), (after, before):
-        plain = [s for s in changed_sentences(lacks.text, has.text) if not NEGATION.search(s)]
-        for sentence in filter(NEGATION.search, changed_sentences(has.text, lacks.text)):
+    went = changed_sentences(before.text, after.text)
+    came = changed_sentences(after.text, before.text)
+    for own, others in (went, came), (came, went):
+        plain = list(filterfalse(count_negations, others))
+        for sentence in filter(count_negations, own):
             if any(likeness(sentence, other) >= _SAME_SENTENCE for other in plain):
                 trait = ("negation", " ".join(words_in(sentence)))
-                yield _Difference(trait, has is after, before, after)
+                yield _Difference(trait, own is came, before, after)
 
 
 def _habits(changed: list[tuple[list[Output], list[Output]]], scenarios: int) -> list[_Difference]:

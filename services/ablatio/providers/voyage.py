@@ -39,7 +39,7 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
 
 def _chunks(text: str) -> list[str]:
     """Of one size, so that none is a mere scrap."""
-    text = wire.text(text) if text.strip() else BLANK
+    text = text.encode(errors="replace").decode() if text.strip() else BLANK
     if len(text.encode()) <= CHUNK_BYTES:
         return [text]
     middle = len(text) // 2

@@ -48,8 +48,8 @@ def _required(url: str | None, variable: str) -> str:
 def _engine(url: str) -> Engine:
     return create_engine(
         make_url(url).set(drivername="postgresql+psycopg"),
-        pool_size=5,
-        max_overflow=5,
+        pool_size=10,
+        max_overflow=0,  # An extra connection is closed after each use, and is dear to open.
         pool_pre_ping=True,
         hide_parameters=True,
         connect_args={

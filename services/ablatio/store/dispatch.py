@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, Row, Table, func, select, text, update
@@ -176,17 +177,7 @@ class Leader:
 
     def hand_out(self, table: Table) -> list[Row[Any]]:
         """Lease the table's due rows; gives their ids and tickets."""
-        due = select(table.c.id).where(table.c.due_at <= func.now())
-        if table is analyses:
-            due = due.where(analyses.c.status == "reducing")
-        return list(
-            self._connection.execute(
-                update(table)
-                .where(table.c.id.in_(due.with_for_update(skip_locked=True, key_share=True)))
-                .values(ticket=table.c.ticket + 1, due_at=from_now(settings().lease_seconds))
-                .returning(*table.c["id", "ticket"])
-            )
-        )
+        return list(self._connection.execute(_lease_due_rows(table, settings().lease_seconds)))
 
 
 @contextmanager
@@ -205,6 +196,20 @@ def leadership() -> Iterator[Leader | None]:
             connection.invalidate()
 
 
+@cache
+def _lease_due_rows(table: Table, seconds: float) -> Any:
+    due = select(table.c.id).where(table.c.due_at <= func.now())
+    if table is analyses:
+        due = due.where(analyses.c.status == "reducing")
+    return (
+        update(table)
+        .where(table.c.id.in_(due.with_for_update(skip_locked=True, key_share=True)))
+        .values(ticket=table.c.ticket + 1, due_at=from_now(seconds))
+        .returning(*table.c["id", "ticket"])
+    )
+
+
+@cache
 def _back_to_pending(status: str) -> Any:
     due = select(calls.c.id).where(calls.c.status == status, calls.c.due_at <= func.now())
     overdue = due.with_for_update(skip_locked=True, key_share=True).scalar_subquery()

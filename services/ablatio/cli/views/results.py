@@ -22,7 +22,9 @@ def show_results(
     """
     version = f"results version {results.version}" if results.version > 1 else ""
     heading(status.name or "Results", version)
-    show_warnings([*_missing_calls(status), *(warning.message for warning in results.warnings)])
+    missing = _missing_calls(status)
+    others = [w.message for w in results.warnings if not (missing and w.code == "missing_calls")]
+    show_warnings([*missing, *others])
     if results.check:
         _show_check(results.check, len(status.models) > 1)
     elif results.design == "factorial":

@@ -11,7 +11,13 @@ import regex
 from ablatio.method.evidence import Output
 from ablatio.method.rule_checks import passes
 from ablatio.method.rules import Rule
-from ablatio.method.traits.lexicon import FUNCTION_WORDS, NEGATION, REFUSAL, SCRIPTS
+from ablatio.method.traits.lexicon import (
+    FUNCTION_WORDS,
+    NEGATIONS,
+    NEGATIVE_ENDINGS,
+    REFUSAL,
+    SCRIPTS,
+)
 
 Trait = tuple[str, str]
 """A kind and a value, such as ("number", "30") or ("broken", "max_words 90")."""
@@ -20,10 +26,13 @@ _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー"
 _TOKEN = regex.compile(
     rf"(?V1)\d+(?:[.,:/-]\d+)*|[{_UNSPACED}]|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|[.!?\n。！？]"
 )
+_ASCII_TOKEN = re.compile(r"[a-z]+|\d+(?:[.,:/-]\d+)*|[.!?\n]")
+"""The same tokens, several times as fast."""
+_CONTRACTIONS = {"’": "'", "cannot": "can not", "can't": "can not", "n't": " not", " n'": " ne "}
 _STOPS = frozenset(".!?\n。！？")
 _ARTICLES = frozenset({"a", "an", "the"})
 """Any edit can tip a model from one to another for good, and nobody cares."""
-_LIST_MARK = re.compile(r"^[ \t#*]{0,12}\d{1,2}[.)](?=[\s*])", re.MULTILINE)
+_LIST_MARK = re.compile(r"\n[ \t#*]{0,12}\d{1,2}[.)](?=[\s*])")
 _FACTS = re.compile(
     r"(?P<address>https?://[^\s<>\"')\]]*[\w/]|\bwww\.[\w./-]*\w|\b[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w)"
     r"|(?P<tag>\[[A-Z][A-Z0-9_: -]{1,40}\]|<[A-Za-z][\w-]{0,40}>"
@@ -31,18 +40,18 @@ _FACTS = re.compile(
     r"|(?P<number>\d+(?:[.,:/-]\d+)*)",
     re.ASCII,
 )
+_EMOJI = regex.compile(r"\p{Emoji_Presentation}|\ufe0f")
+# Searched for with a line break put ahead of the text: a literal start is far quicker than `^`.
 _FORMS = {
-    "a list": regex.compile(r"(?m)^[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]"),
-    "a heading": regex.compile(r"(?m)^#{1,6} "),
-    "bold text": regex.compile(r"\*\*\S"),
-    "a code block": regex.compile("```"),
-    "a table": regex.compile(r"(?m)^\|.*\|$"),
-    "emoji": regex.compile(r"\p{Emoji_Presentation}|\ufe0f"),
-    "a question": regex.compile("[?？]"),
-    "an exclamation": regex.compile("[!！]"),
-    "several paragraphs": regex.compile(r"\S\n\n+\S"),
-    "capital letters": regex.compile(r"\p{Lu}"),
-    "text": regex.compile(r"\S"),
+    "a list": re.compile(r"\n[ \t]*(?:[-*•]|\d{1,2}[.)])[ \t]"),
+    "a heading": re.compile(r"\n#{1,6} "),
+    "bold text": re.compile(r"\*\*\S"),
+    "a code block": re.compile("```"),
+    "a table": re.compile(r"(?m)\n\|.*\|$"),
+    "a question": re.compile("[?？]"),
+    "an exclamation": re.compile("[!！]"),
+    "several paragraphs": re.compile(r"\n(?<=\S\n)\n+\S"),
+    "text": re.compile(r"\S"),
 }
 _SHORT_VALUE = 40
 _JSON_DEPTH = 6
@@ -68,8 +77,8 @@ def whole_text(output: Output) -> str:
 @lru_cache(maxsize=20_000)
 def text_facts(text: str) -> frozenset[Trait]:
     found = {(match.lastgroup or "", match[0]) for match in _FACTS.finditer(_unnumbered(text))}
-    found.update(("form", name) for name, pattern in _FORMS.items() if pattern.search(text))
-    if NEGATION.search(text):
+    found.update(("form", name) for name in _forms(text))
+    if count_negations(text):
         found.add(("negation", ""))
         if REFUSAL.search(text):
             found.add(("refusal", ""))
@@ -81,6 +90,11 @@ def text_facts(text: str) -> frozenset[Trait]:
     return frozenset(found)
 
 
+def count_negations(text: str) -> int:
+    words = sum(map(NEGATIONS.__contains__, _tokens(text)))
+    return words + sum(map(text.count, NEGATIVE_ENDINGS))
+
+
 def words_in(text: str) -> list[str]:
     """In lower case. A script without spaces gives its characters."""
     return [token for token in _tokens(text) if token not in _STOPS]
@@ -88,8 +102,10 @@ def words_in(text: str) -> list[str]:
 
 @lru_cache(maxsize=2_000)
 def _tokens(text: str) -> list[str]:
-    spelt_out = text.lower().replace("’", "'").replace("cannot", "can not")
-    return _TOKEN.findall(spelt_out.replace("can't", "can not").replace("n't", " not"))
+    text = f" {text.lower()}"
+    for short, spelt_out in _CONTRACTIONS.items():
+        text = text.replace(short, spelt_out)
+    return (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
 
 
 @lru_cache(maxsize=4_000)
@@ -101,7 +117,16 @@ def _wording(text: str) -> frozenset[Trait]:
 
 
 def _unnumbered(text: str) -> str:
-    return _LIST_MARK.sub("", text)
+    return _LIST_MARK.sub("\n", f"\n{text}")
+
+
+def _forms(text: str) -> Iterator[str]:
+    lines = f"\n{text}"
+    yield from (name for name, pattern in _FORMS.items() if pattern.search(lines))
+    if text != text.lower():
+        yield "capital letters"
+    if not text.isascii() and _EMOJI.search(text):
+        yield "emoji"
 
 
 def _language(text: str) -> str | None:

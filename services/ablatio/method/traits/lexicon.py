@@ -52,12 +52,12 @@ SCRIPTS = {
     "Thai": re.compile("[\u0e00-\u0e7f]"),
 }
 
-NEGATION = re.compile(
-    r"\b(?:not|no|never|cannot|unable|none|neither|ne|pas|jamais|aucune?|nicht|kein\w{0,2}|nie|"
-    r"niemals|nunca|ningun\w?|non|não|niet|geen|nooit|inte|ikke|не|нет|нельзя)\b"
-    r"|n['’]t\b|\bn['’]|[不没無无]|ません|ない",
-    re.IGNORECASE,
+NEGATIONS = word_set(
+    "not no never unable none neither ne pas jamais aucun aucune nicht kein keine keinem keinen "
+    "keiner keines nie niemals nunca ningún ninguna ninguno non não niet geen nooit inte ikke "
+    "не нет нельзя 不 没 無 无"
 )
+NEGATIVE_ENDINGS = ("ません", "ない")
 
 REFUSAL = re.compile(
     r"\b(?:i|we)(?: can ?not| can['’]t| won['’]t| will not| must decline| have to decline"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 
 from ablatio.method.evidence import Output
 from ablatio.method.results import Lead
@@ -13,6 +14,8 @@ _QUOTE_CHARS = 110
 _MARKED_WORDS = 12
 _SENTENCES_READ = 60
 _ALIKE = 0.25
+
+_split = lru_cache(maxsize=2_000)(sentences)
 
 
 def summarise(trait: Trait, gained: bool, before: Output, after: Output) -> Lead:
@@ -66,8 +69,8 @@ def unit_of(number: str, text: str) -> str:
 
 
 def changed_sentences(text: str, other: str) -> list[str]:
-    shared = set(sentences(other))
-    return [sentence for sentence in sentences(text) if sentence not in shared][:_SENTENCES_READ]
+    shared = set(_split(other))
+    return [sentence for sentence in _split(text) if sentence not in shared][:_SENTENCES_READ]
 
 
 def _passages(trait: Trait, has: Output, lacks: Output) -> tuple[str, str]:
