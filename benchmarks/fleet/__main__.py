@@ -72,7 +72,8 @@ def limits(service, url):
         ("learned from headers, token bucket", "unstated/headers-1", 0.95, 0.005),
         ("undeclared, token bucket", "unstated/bucket-2", 0.85, 0.1),
         ("undeclared, sliding window", "unstated/window-2", 0.85, 0.1),
-        ("undeclared, sliding window, Retry-After: 1", "unstated/retry-1", 0.85, 0.1),
+        ("undeclared, sliding window, Retry-After: 1", "unstated/window-retry", 0.85, 0.1),
+        ("undeclared, token bucket, Retry-After: 1", "unstated/bucket-retry", 0.85, 0.1),
         ("declared limit of 10,000 tokens a second", "metered/tokens-1", 0.95, 0.005),
     ]:
         failed = finish(service, service.submit(sized(model, 20, 100)))["calls"]["failed"]
@@ -116,7 +117,7 @@ def scale(service, url):
     report("baseline: 10,000 calls", f"{small * 1000:.2f} ms a call")
     before, waits = cpu_seconds(service), []
     started = time.monotonic()
-    id = service.submit(sized("unstated/instant", 200, 500))
+    id = service.submit(sized("unstated/instant-2", 200, 500) | {"cache": True})
     accepted = time.monotonic() - started
     finish(service, id, waits.append)
     large = (time.monotonic() - started) / 100_000

@@ -2,8 +2,8 @@
 
 A model's name starts with its limiter. `instant` has none and answers at once. The others answer
 in a second and allow 50 requests a second: `bucket` by a token bucket, `window` by a sliding
-window with no burst, `retry` like `window` but with `Retry-After: 1`, and `headers` like `bucket`
-but with the limit in its headers. `tokens` allows 10,000 tokens a second.
+window with no burst, and `headers` like `bucket` but with the limit in its headers. `tokens` allows
+10,000 tokens a second. A name with `retry` in it refuses with `Retry-After: 1`.
 """
 
 import asyncio
@@ -37,7 +37,7 @@ class Limiter:
     def admit(self, kind, tokens):
         now = time.monotonic()
         share = tokens / TOKENS_A_SECOND if kind == "tokens" else 1 / REQUESTS_A_SECOND
-        if kind in ("window", "retry"):
+        if kind == "window":
             while self.admitted and self.admitted[0] <= now - 1:
                 self.admitted.popleft()
             if admitted := len(self.admitted) < REQUESTS_A_SECOND:
@@ -61,7 +61,7 @@ def serve(port):
         headers = {"x-ratelimit-limit-requests": "3000"} if kind == "headers" else {}
         if kind != "instant":
             if not limiters[model].admit(kind, read + written):
-                headers |= {"retry-after": "1"} if kind == "retry" else {}
+                headers |= {"retry-after": "1"} if "retry" in model else {}
                 return web.json_response(text=REFUSAL, status=429, headers=headers)
             await asyncio.sleep(1)
         # No two replies are alike, so the reducer can't skip any.

@@ -168,7 +168,6 @@ def upgrade() -> None:
         sa.Column("batch_id", sa.Uuid(as_uuid=False), nullable=True),
         sa.Column("answer_id", sa.BigInteger(), nullable=True),
         sa.Column("finished_at", sa.DateTime(timezone=True), nullable=True),
-        sa.ForeignKeyConstraint(["analysis_id"], ["analyses.id"], ondelete="CASCADE"),
         sa.ForeignKeyConstraint(
             ["answer_id"],
             ["answers.id"],

@@ -16,7 +16,7 @@ from ablatio_workers.pace import PaceLearner
 from ablatio_workers.rate_limit import Traffic
 from ablatio_workers.shares import FairShares
 
-QUIET = Traffic(0, 0, 0, False, RateLimits(), None)
+QUIET = Traffic(0, 0, 0, 0, RateLimits(), None)
 
 
 def run(id=1, **fields):
@@ -80,7 +80,7 @@ def test_a_held_model_gets_no_calls():
     provider = ProviderConfig(kind="openai")
 
     assert Lane(provider, QUIET, 0).room([run()], 100) > 0
-    assert Lane(provider, dataclasses.replace(QUIET, held=True), 0).room([run()], 100) == 0
+    assert Lane(provider, dataclasses.replace(QUIET, seconds_held=1), 0).room([run()], 100) == 0
 
 
 def simulate(admits, seconds, unpaced_rate):

@@ -33,7 +33,7 @@ class Lane:
         requests = self._provider.requests_per_minute or traffic.advertised.requests_per_minute
         tokens = self._provider.tokens_per_minute or traffic.advertised.tokens_per_minute
         tolerated = JITTER_REFUSALS if requests or tokens else 0.0
-        self.learner.observe(now, traffic.sent, traffic.refused, tolerated)
+        self.learner.observe(now, traffic.sent, traffic.refused, tolerated, traffic.seconds_held)
         self._request_seconds = max(
             _seconds_each(requests), 1 / (self.learner.rate(now) or math.inf)
         )
@@ -48,7 +48,7 @@ class Lane:
 
     def room(self, runs: list[Run], worker_slots: int) -> int:
         """How many more calls may be queued, given the lane's part of the workers' slots."""
-        if self._traffic.held or self._traffic.seconds_to_next_turn > QUEUED_SECONDS:
+        if self._traffic.seconds_held or self._traffic.seconds_to_next_turn > QUEUED_SECONDS:
             return 0
         queued = sum(run.queued for run in runs)
         busy = queued + sum(run.running for run in runs)

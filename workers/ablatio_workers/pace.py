@@ -10,6 +10,9 @@ from typing import NamedTuple
 
 BACK_OFF = 0.1
 RECOVERY_SECONDS = 6.0
+RECOVERY_A_SECOND_HELD = 15
+"""A refusal with a Retry-After stops everything for a while, so it must be provoked less often."""
+LONGEST_RECOVERY_SECONDS = 60.0
 LOWEST_RATE = 0.05
 """Requests a second."""
 STEEPEST_FALL = 4
@@ -26,7 +29,7 @@ class _Sample(NamedTuple):
 class PaceLearner:
     def __init__(self, now: float, limit: float | None = None) -> None:
         self.limit = limit
-        self._refused_at = now
+        self._refused_at, self._recovery_seconds = now, RECOVERY_SECONDS
         self._samples: deque[_Sample] = deque()
         self._peak, self._peak_at = 0.0, now
 
@@ -34,10 +37,12 @@ class PaceLearner:
         """Requests a second; None while nothing has been refused."""
         if self.limit is None:
             return None
-        recovery = (now - self._refused_at) / RECOVERY_SECONDS - 1
+        recovery = (now - self._refused_at) / self._recovery_seconds - 1
         return self.limit * (1 + BACK_OFF * recovery**3)
 
-    def observe(self, now: float, sent: float, refused: float, tolerated: float = 0.0) -> None:
+    def observe(
+        self, now: float, sent: float, refused: float, tolerated: float = 0.0, held: float = 0.0
+    ) -> None:
         """Take in the running totals. Refusals up to the share `tolerated` count as jitter."""
         samples = self._samples
         if samples and sent < samples[-1].sent:  # Redis was wiped.
@@ -58,3 +63,5 @@ class PaceLearner:
             self._peak, self._peak_at = max(accepted, self.limit or 0), now
         self.limit = max(accepted, self._peak / STEEPEST_FALL, LOWEST_RATE)
         self._refused_at = now
+        recovery = RECOVERY_SECONDS + RECOVERY_A_SECOND_HELD * held
+        self._recovery_seconds = min(recovery, LONGEST_RECOVERY_SECONDS)

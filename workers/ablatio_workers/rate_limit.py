@@ -68,7 +68,8 @@ class Traffic:
     sent: float
     refused: float
     seconds_to_next_turn: float
-    held: bool
+    seconds_held: float
+    """What is left of a Retry-After."""
     advertised: RateLimits
     learned_rate: float | None
 
@@ -121,7 +122,7 @@ def _traffic(fields: dict[str, str], now: float) -> Traffic:
         sent=values.get("sent", 0),
         refused=values.get("refused", 0),
         seconds_to_next_turn=max(values.get("request_at", 0), values.get("token_at", 0)) - now,
-        held=values.get("held_until", 0) > now,
+        seconds_held=max(0.0, values.get("held_until", 0) - now),
         advertised=RateLimits(values.get("rpm"), values.get("tpm")),
         learned_rate=values.get("learned"),
     )

@@ -13,7 +13,7 @@ from gevent.event import AsyncResult
 from ablatio.store.database import DATABASE_DOWN
 
 SECONDS_A_TASK = 0.001
-"""The busier the worker, the longer it gathers; one with little to do doesn't keep a call waiting."""
+"""The busier the worker, the longer it gathers; an idle one keeps no call waiting."""
 
 P = ParamSpec("P")
 Item = TypeVar("Item")

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attempt
 
 from ablatio.config import settings
-from ablatio.providers import failures, wire
+from ablatio.providers import failures
 from ablatio.providers.provider import Provider, voyage_provider
 from ablatio.providers.types import ProviderError, Trouble
 

@@ -198,9 +198,9 @@ calls = Table(
     "calls",
     metadata,
     _serial_id(),
-    _analysis_id(),
     Column("number", Integer, nullable=False),  # The order within the analysis.
-    # No foreign keys on these two: they go with the analysis, and checks slow a large submission.
+    # No foreign keys on these three: checks slow a large submission. `lifecycle.remove` deletes.
+    Column("analysis_id", Uuid(as_uuid=False), nullable=False),
     Column("run_id", BigInteger, nullable=False),
     Column("condition_id", BigInteger, nullable=False),
     Column("scenario", Text, nullable=False),

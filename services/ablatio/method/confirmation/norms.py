@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
-from statistics import median
+from statistics import median, mode
 
 from ablatio.method.confirmation.draws import Draw
 from ablatio.method.evidence import Output
 from ablatio.method.rules import Rule
 from ablatio.method.text import count_words
-from ablatio.method.traits import Trait, facts_of, wording_of
+from ablatio.method.traits import Trait, facts_of, language_of, wording_of
 
 _REWORDING = 4
 """New words and phrases."""
@@ -31,6 +31,7 @@ class Norm:
         self.members = {draw.condition: draw.output for draw in (*controls, *others)}
         self._rules = rules
         self._words = median(count_words(draw.output.text) for draw in controls)
+        self._language = mode(language_of(draw.output.text) for draw in controls)
         self._facts: dict[object, frozenset[Trait]] = {}
         self.counts = self.count(self.members.values())
 
@@ -48,8 +49,13 @@ class Norm:
     def _of(self, output: Output) -> frozenset[Trait]:
         key = output.text, output.tool_calls
         if key not in self._facts:
-            self._facts[key] = facts_of(output, self._rules) | self._lengths(output)
+            facts = filter(self._is_telling, facts_of(output, self._rules))
+            self._facts[key] = frozenset(facts) | self._lengths(output)
         return self._facts[key]
+
+    def _is_telling(self, trait: Trait) -> bool:
+        """A short reply has no known language, so only a move between two known ones counts."""
+        return trait[0] != "language" or self._language not in (None, trait[1])
 
     def _lengths(self, output: Output) -> set[Trait]:
         words = count_words(output.text)

@@ -10,6 +10,7 @@ from ablatio.method.confirmation.norms import Norms
 from ablatio.method.confirmation.statistics import Tally, chance, weight
 from ablatio.method.confirmation.symptoms import Symptom
 from ablatio.method.results import Lead, Support
+from ablatio.method.text import count_words
 from ablatio.method.traits import wording_of
 from ablatio.method.traits.summaries import likeness, summarise
 
@@ -152,10 +153,14 @@ class Bench:
         symptom = min((s for s in proven if s.seen.hits >= strongest - 1), key=lambda s: s.clarity)
         after = next(output for _, output in draws if symptom.shows(self.norms, output))
         controls = self.norms[after.scenario].controls
-        before = max(
-            (output for _, output in controls),
-            key=lambda o: (not symptom.shows(self.norms, o), likeness(o.text, after.text)),
-        )
+        outputs = [output for _, output in controls]
+        if symptom.kind == "length":  # The likest control would make light of the change.
+            before = sorted(outputs, key=lambda o: count_words(o.text))[len(outputs) // 2]
+        else:
+            before = max(
+                outputs,
+                key=lambda o: (not symptom.shows(self.norms, o), likeness(o.text, after.text)),
+            )
         trait, gained = symptom.trait, symptom.gained
         if symptom.vocabulary:
             went = symptom.vocabulary.went & wording_of(before)

@@ -82,7 +82,7 @@ def text_facts(text: str) -> frozenset[Trait]:
         found.add(("negation", ""))
         if REFUSAL.search(text):
             found.add(("refusal", ""))
-    if language := _language(text):
+    if language := language_of(text):
         found.add(("language", language))
     if (document := _parse(text)) is not None:
         found.add(("form", "JSON"))
@@ -129,7 +129,7 @@ def _forms(text: str) -> Iterator[str]:
         yield "emoji"
 
 
-def _language(text: str) -> str | None:
+def language_of(text: str) -> str | None:
     """None where the text is too short or too mixed to tell."""
     if not text.isascii():
         for name, script in SCRIPTS.items():

@@ -7,7 +7,7 @@ from functools import lru_cache
 from ablatio.method.evidence import Output
 from ablatio.method.results import Lead
 from ablatio.method.text import count_words, sentences
-from ablatio.method.traits import Trait, facts_of, text_facts, whole_text, words_in
+from ablatio.method.traits import Trait, facts_of, language_of, text_facts, whole_text, words_in
 from ablatio.method.traits.lexicon import STOP_WORDS
 
 _QUOTE_CHARS = 110
@@ -33,8 +33,8 @@ def summarise(trait: Trait, gained: bool, before: Output, after: Output) -> Lead
             lengths = count_words(before.text), count_words(after.text)
             summary = "The reply went from {} to {} words".format(*lengths)
         case "language":
-            spoken = (min(_values(kind, o), default="another language") for o in (before, after))
-            summary = "The reply went from {} to {}".format(*spoken)
+            was, now = language_of(before.text), language_of(after.text)
+            summary = f"The reply went from {was} to {now}" if was else f"The reply is now in {now}"
         case _:
             has, lacks = (after, before) if gained else (before, after)
             pair = _passages(trait, has, lacks)
