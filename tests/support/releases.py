@@ -28,7 +28,7 @@ def reply(call):
 
 
 def configuration(vendor):
-    return vendor.toml("lab", priced=["m"]) + vendor.toml("voyage", "voyage")
+    return vendor.toml("lab", priced=["m"]) + vendor.toml("vectors", "voyage")
 
 
 def dump(service):

@@ -14,7 +14,8 @@ from ablatio.documents import CallRecord
 from ablatio.method import designs
 from ablatio.method.reduction import reduce
 from ablatio.method.results import Check, Pruned
-from ablatio.web import drafts, drilldown, factorial, formats, heat_map
+from ablatio.phrases import dollars
+from ablatio.web import drafts, drilldown, factorial, heat_map
 from ablatio.web.answer import answer
 from ablatio.web.report import report_file
 from tests.support.cli_documents import status
@@ -175,4 +176,4 @@ def test_every_type_of_rule_has_its_fields_in_the_form():
     ("value", "text"), [(None, "unknown"), (0, "$0.00"), (0.00001, "under $0.0001"), (12, "$12.00")]
 )
 def test_a_small_or_unknown_cost_never_reads_as_free(value, text):
-    assert formats.dollars(value) == text
+    assert dollars(value) == text

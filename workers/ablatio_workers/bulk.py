@@ -4,12 +4,10 @@ Left alone, Celery goes to Redis four times for each task: once to take it and t
 events. That costs more CPU than the call to the model.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from celery import bootsteps
 from celery.worker import state
-from celery.worker.consumer import Consumer
 from kombu.transport import redis
 from kombu.utils.json import loads
 
@@ -26,10 +24,10 @@ def enable() -> None:
 
 
 class Transport(redis.Transport):
-    _callbacks: dict[str, Callable[[Any], None]]
-    _deliver: Callable[[Any, str], None]
+    _callbacks: Any
+    channels: Any
 
-    def drain_events(self, connection: Any, timeout: float | None = None) -> None:
+    def drain_events(self, connection: Any, timeout: float | None = None) -> None:  # type: ignore[override]
         """Waits for one task, then takes those behind it for which the worker has room."""
         super().drain_events(connection, timeout)
         queue = app.conf.task_default_queue
@@ -47,10 +45,10 @@ class BufferedEvents(bootsteps.StartStopStep):
 
     requires = ("celery.worker.consumer.events:Events",)
 
-    def start(self, consumer: Consumer) -> None:
+    def start(self, consumer: Any) -> None:
         events = consumer.event_dispatcher
         events.buffer_group, events.buffer_limit = {"task"}, EVENTS_AT_ONCE
         self._flushing = consumer.timer.call_repeatedly(EVENT_SECONDS, events.flush)
 
-    def stop(self, consumer: Consumer) -> None:
+    def stop(self, consumer: Any) -> None:
         self._flushing.cancel()

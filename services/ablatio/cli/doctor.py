@@ -146,7 +146,7 @@ def _redis(place: str) -> str:
 
 
 def _workers(is_embedded: bool) -> str:
-    from ablatio.cli.terminal import count
+    from ablatio.phrases import count
     from ablatio.store import fleet
 
     if workers := fleet.live_workers():

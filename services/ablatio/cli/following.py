@@ -8,7 +8,7 @@ from typing import NoReturn
 import typer
 
 from ablatio.cli.connection import Connection, connect, running_service
-from ablatio.cli.terminal import count, is_interactive, note, print_json, styled
+from ablatio.cli.terminal import is_interactive, note, print_json, styled
 from ablatio.cli.views.plan import show_estimate
 from ablatio.cli.views.progress import progress_display
 from ablatio.cli.views.status import how_to_go_on
@@ -16,6 +16,7 @@ from ablatio.documents import ACTIVE, Progress, Status
 from ablatio.errors import AblatioError
 from ablatio.method.results import Results
 from ablatio.method.spec import Spec
+from ablatio.phrases import count
 
 MOST_CALLS_UNASKED = 150
 

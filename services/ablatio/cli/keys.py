@@ -47,7 +47,8 @@ def budget(
 ) -> None:
     """Set what a key may spend in a calendar month."""
     from ablatio.cli import stack
-    from ablatio.cli.terminal import dollars, note
+    from ablatio.cli.terminal import note
+    from ablatio.phrases import dollars
     from ablatio.store import keys
 
     limit = None if usd.lower() == "none" else amount(usd)

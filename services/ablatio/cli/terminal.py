@@ -93,15 +93,3 @@ def print_json(document: object) -> None:
         return value.model_dump() if isinstance(value, BaseModel) else to_jsonable_python(value)
 
     print(json.dumps(document, indent=2, default=plain), flush=True)
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def dollars(amount: float | None) -> str:
-    if amount is None:
-        return "unknown"
-    if 0 < amount < 0.0001:
-        return "<$0.0001"
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -10,7 +10,8 @@ from ablatio.child import serve
 from ablatio.errors import BadInput, Unavailable
 from ablatio.local.chat_files import MODEL, ChatFiles, chat_files
 from ablatio.local.decoding import Decoder, Tokens
-from ablatio.local.runtime import loading, well_formed
+from ablatio.local.runtime import loading
+from ablatio.method.text import well_formed
 
 
 class ChatModel:

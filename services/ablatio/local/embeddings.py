@@ -9,7 +9,8 @@ from tokenizers import Tokenizer
 
 from ablatio.config import settings
 from ablatio.local.hub import model_files
-from ablatio.local.runtime import loading, open_session, well_formed
+from ablatio.local.runtime import loading, open_session
+from ablatio.method.text import well_formed
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 FILES = ("onnx/model.onnx", "tokenizer.json")

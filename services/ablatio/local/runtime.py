@@ -40,8 +40,3 @@ def loading(path: Path) -> Iterator[None]:
         raise Unavailable(
             f"can't load {path}: {error}. If it is damaged, delete its folder and try again."
         ) from None
-
-
-def well_formed(text: str) -> str:
-    """Tokenizers refuse half a surrogate pair, which JSON allows."""
-    return text.encode(errors="replace").decode()

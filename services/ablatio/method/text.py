@@ -114,3 +114,8 @@ def _ends_sentence(stop: re.Match[str]) -> bool:
         next_word = re.split(r"\W", text[stop.end() : stop.end() + 8])[0]
         return next_word in _SENTENCE_OPENERS
     return True
+
+
+def well_formed(text: str) -> str:
+    """Less any half of a surrogate pair, which JSON allows and tokenizers and encoders refuse."""
+    return text.encode(errors="surrogatepass").decode(errors="replace")

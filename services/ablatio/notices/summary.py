@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ablatio.documents import Status
 from ablatio.method.effects import clearest_first, is_clear
 from ablatio.method.results import Check, Listing, ModelResult, Pruned, Results
+from ablatio.phrases import dollars
 
 _EFFECTS_SHOWN = 5
 _OUTCOMES = {"failed": "has failed", "cancelled": "was cancelled"}
@@ -44,8 +45,7 @@ def _headline(status: Status) -> Iterator[str]:
     ):
         if count:
             counts.append(f"{count:,} {what}")
-    price = "unknown" if cost is None else "under $0.01" if 0 < cost < 0.01 else f"${cost:,.2f}"
-    yield f"{', '.join(counts)}. Cost: {price}."
+    yield f"{', '.join(counts)}. Cost: {dollars(cost)}."
     if status.status == "paused":
         yield f"To go on: ablatio resume {status.id}"
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attempt
 
 from ablatio.config import settings
+from ablatio.method.text import well_formed
 from ablatio.providers import failures
 from ablatio.providers.provider import Provider, voyage_provider
 from ablatio.providers.types import ProviderError, Trouble
@@ -39,7 +40,7 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
 
 def _chunks(text: str) -> list[str]:
     """Of one size, so that none is a mere scrap."""
-    text = text.encode(errors="replace").decode() if text.strip() else BLANK
+    text = well_formed(text) if text.strip() else BLANK
     if len(text.encode()) <= CHUNK_BYTES:
         return [text]
     middle = len(text) // 2

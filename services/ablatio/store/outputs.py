@@ -8,8 +8,9 @@ from sqlalchemy import Row, bindparam, exists, false, select
 
 from ablatio.documents import CallRecord, Spending
 from ablatio.method.evidence import Condition, Output, ToolCall
+from ablatio.method.text import well_formed
 from ablatio.store.database import execute
-from ablatio.store.tables import TOKEN_COUNTS, answers, calls, exact_bytes, runs
+from ablatio.store.tables import TOKEN_COUNTS, answers, calls, runs
 from ablatio.store.tables import conditions as conditions_table
 
 _PUBLIC_STATUS = {"running": "running", "batched": "running", "done": "done", "failed": "failed"}
@@ -139,16 +140,11 @@ def _output(
     return Output(
         scenario,
         repeat,
-        _well_formed(text),
-        tuple(ToolCall(_well_formed(t["name"]), _well_formed(t["arguments"])) for t in tools),
+        well_formed(text),
+        tuple(ToolCall(well_formed(t["name"]), well_formed(t["arguments"])) for t in tools),
         "cut_off" if finish_reason == "length" else None,
-        model_version and _well_formed(model_version),
+        model_version and well_formed(model_version),
     )
-
-
-def _well_formed(text: str) -> str:
-    """Lone surrogates replaced, since tokenizers and regex engines refuse them."""
-    return exact_bytes(text).decode("utf-8", "replace")
 
 
 def _record(row: Row[Any]) -> CallRecord:

@@ -3,10 +3,12 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
+from ablatio.method.effects import is_clear
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Check, Pruned, Results
-from ablatio.web.factorial import clearest, describe, is_clear
-from ablatio.web.formats import amount, count
+from ablatio.phrases import count
+from ablatio.web.factorial import clearest, describe
+from ablatio.web.formats import amount
 
 
 class Answer(NamedTuple):

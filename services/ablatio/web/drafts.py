@@ -11,7 +11,7 @@ from ablatio.method import designs
 from ablatio.method.experiment import Experiment
 from ablatio.method.rules import Rule
 from ablatio.method.spec import Scenario, Segment, Spec
-from ablatio.web.formats import count, dollars
+from ablatio.phrases import count, dollars
 
 Json = dict[str, Any]
 MOST_CONDITIONS_NAMED = 256

@@ -47,12 +47,6 @@ class InteractionPlot:
         return (value - low) / (high - low)
 
 
-def is_clear(effect: Effect) -> bool:
-    if effect.low is None or effect.high is None:
-        return False
-    return effect.low > 0 or effect.high < 0
-
-
 def clearest(models: Sequence[ModelResult]) -> list[tuple[str, Effect]]:
     """The effects on all these models in one order, each with its model's name."""
     names = {id(effect): model.model for model in models for effect in model.effects}

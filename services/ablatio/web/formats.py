@@ -3,6 +3,8 @@
 import re
 from datetime import UTC, datetime
 
+from ablatio.phrases import count
+
 # Control characters, lone surrogates, and the marks that reorder the text after them.
 _HIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 _UNITS = ((86_400, "day"), (3_600, "hour"), (60, "minute"), (1, "second"))
@@ -18,10 +20,6 @@ def excerpt(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1].rstrip() + "…"
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def share(value: float | None) -> str:
     return "n/a" if value is None else f"{value:.2f}"
 
@@ -34,14 +32,6 @@ def amount(value: float | None, signed: bool = False) -> str:
     places = 0 if size >= 100 or size < 0.0005 else 1 if size >= 10 else 2 if size >= 0.01 else 3
     sign = "" if size < 0.0005 else "−" if value < 0 else "+" if signed else ""
     return f"{sign}{size:,.{places}f}"
-
-
-def dollars(value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    if 0 < value < 0.0001:
-        return "under $0.0001"
-    return f"${value:.4f}" if 0 < value < 0.1 else f"${value:,.2f}"
 
 
 def duration(seconds: float) -> str:

@@ -1,7 +1,8 @@
 """The texts of the progress page, for its first rendering and for each update."""
 
 from ablatio.documents import ACTIVE, Progress
-from ablatio.web.formats import count, dollars, duration, visible
+from ablatio.phrases import count, dollars
+from ablatio.web.formats import duration, visible
 
 _STAGES = {
     "queued": "Waiting for its turn",

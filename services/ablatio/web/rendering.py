@@ -2,13 +2,16 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
+from ablatio import phrases
+from ablatio.method.effects import is_clear
 from ablatio.web import formats
 
 STATIC = Path(__file__).parent / "static"
@@ -37,6 +40,11 @@ def _policy_hashes(names: Iterable[str]) -> str:
     return " ".join(f"'sha256-{base64.b64encode(_digest(name)).decode()}'" for name in names)
 
 
+def _code_spans(message: str) -> Markup:
+    """Messages are written for a terminal, with names in backticks."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(formats.visible(message))))
+
+
 def _as_text(value: object) -> object:
     return formats.visible(value) if type(value) is str else value
 
@@ -55,10 +63,12 @@ def _environment() -> Environment:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(source=_source, address=_address, policy_hashes=_policy_hashes)
     environment.globals.update(offline=False, key=None)
+    environment.tests.update(clear=is_clear)
     environment.filters.update(
         amount=formats.amount,
-        count=formats.count,
-        dollars=formats.dollars,
+        code_spans=_code_spans,
+        count=phrases.count,
+        dollars=phrases.dollars,
         excerpt=formats.excerpt,
         moment=formats.moment,
         number="{:,}".format,

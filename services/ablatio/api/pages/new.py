@@ -24,8 +24,8 @@ from ablatio.method.rules import Rule
 from ablatio.method.segmentation import split
 from ablatio.method.spec import Granularity, Spec
 from ablatio.method.validation import Strict, parse
+from ablatio.phrases import count
 from ablatio.web import drafts
-from ablatio.web.formats import count
 
 log = structlog.get_logger()
 router = page_router()

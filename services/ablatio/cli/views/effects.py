@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from rich.table import Column
 
-from ablatio.cli.terminal import count, figures, heading, out, styled, table
+from ablatio.cli.terminal import figures, heading, out, styled, table
+from ablatio.method.effects import clearest_first, is_clear
 from ablatio.method.results import Effect, ModelResult
+from ablatio.phrases import count
 
 MOST_EFFECTS_SHOWN = 10
 MOST_CELLS_SHOWN = 16
@@ -13,8 +15,6 @@ WIDTH_OF_A_MEAN = 20
 
 
 def show_effects(model: ModelResult, all_effects: bool) -> None:
-    from ablatio.method.effects import clearest_first
-
     heading(model.model, f"{count(model.missing, 'call')} missing" if model.missing else "")
     effects = clearest_first(model.effects)
     shown = effects if all_effects else [e for e in effects if e.estimate][:MOST_EFFECTS_SHOWN]
@@ -31,7 +31,7 @@ def show_effects(model: ModelResult, all_effects: bool) -> None:
 def _summary(effects: Sequence[Effect], shown: int) -> str:
     sentences = [f"{count(len(effects), 'effect')} examined."]
     if with_interval := sum(effect.low is not None for effect in effects):
-        clear = sum(map(_excludes_zero, effects))
+        clear = sum(map(is_clear, effects))
         sentences.append(
             f"The 95% interval excludes zero (*) for {clear:,}; "
             f"by chance alone it would for up to about {with_interval * 0.05:.0f}."
@@ -47,10 +47,10 @@ def _show_table(effects: Sequence[Effect]) -> None:
     names = (Column(header, overflow="fold") for header in ("Measure", "Factor"))
     rows = table(*names, figures("Effect"), figures("95% interval"), "")
     for effect in effects:
-        is_clear = _excludes_zero(effect)
+        clear = is_clear(effect)
         interval = "none" if effect.low is None else f"{effect.low:+,.2f} to {effect.high:+,.2f}"
-        estimate = styled((f"{effect.estimate:+,.2f}", "bold" if is_clear else ""))
-        rows.add_row(effect.measure, effect.term, estimate, interval, "*" * is_clear)
+        estimate = styled((f"{effect.estimate:+,.2f}", "bold" if clear else ""))
+        rows.add_row(effect.measure, effect.term, estimate, interval, "*" * clear)
     out.print(rows)
 
 
@@ -64,7 +64,3 @@ def _show_cells(model: ModelResult, measures: Sequence[str]) -> None:
         rows.add_row(cell.condition, f"{cell.outputs:,}", *texts)
     out.print()
     out.print(rows)
-
-
-def _excludes_zero(effect: Effect) -> bool:
-    return effect.low is not None and effect.high is not None and effect.low * effect.high > 0

@@ -5,22 +5,11 @@ from collections.abc import Sequence
 from rich.console import Console
 from rich.table import Column
 
-from ablatio.cli.terminal import (
-    count,
-    dollars,
-    err,
-    excerpt,
-    figures,
-    filler,
-    hanging,
-    heading,
-    out,
-    styled,
-    table,
-)
+from ablatio.cli.terminal import err, excerpt, figures, filler, hanging, heading, out, styled, table
 from ablatio.documents import Plan
 from ablatio.method.spec import Spec
 from ablatio.method.tokens import estimate_tokens
+from ablatio.phrases import count, dollars
 
 
 def show_plan(spec: Spec, plan: Plan) -> None:

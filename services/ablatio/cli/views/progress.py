@@ -11,8 +11,9 @@ from rich.progress_bar import ProgressBar
 from rich.spinner import Spinner
 from rich.table import Table
 
-from ablatio.cli.terminal import dollars, err, note, styled
+from ablatio.cli.terminal import err, note, styled
 from ablatio.documents import ACTIVE, Progress
+from ablatio.phrases import dollars
 
 SECONDS_BETWEEN_LINES = 10
 

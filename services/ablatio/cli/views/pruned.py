@@ -4,8 +4,9 @@ import difflib
 
 from rich.panel import Panel
 
-from ablatio.cli.terminal import count, hanging, heading, out, styled
+from ablatio.cli.terminal import hanging, heading, out, styled
 from ablatio.method.results import Pruned
+from ablatio.phrases import count
 
 DIFF_COLOURS = {"-": "red", "+": "green", "@": "dim"}
 

@@ -1,6 +1,6 @@
 """The results of an analysis, with what could mislead first."""
 
-from ablatio.cli.terminal import count, hanging, heading, out, say, styled
+from ablatio.cli.terminal import hanging, heading, out, say, styled
 from ablatio.cli.views.effects import show_effects
 from ablatio.cli.views.plan import show_warnings
 from ablatio.cli.views.pruned import show_diff, show_prompt, show_savings
@@ -8,6 +8,7 @@ from ablatio.cli.views.segments import show_comparison, show_segments
 from ablatio.cli.views.status import show_bill
 from ablatio.documents import Status
 from ablatio.method.results import Check, Pruned, Results
+from ablatio.phrases import count
 
 LONGEST_QUOTE = 300
 LONGEST_PROMPT_SHOWN = 2_000

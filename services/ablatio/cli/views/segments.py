@@ -7,8 +7,9 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
-from ablatio.cli.terminal import count, excerpt, figures, filler, heading, out, styled, table
+from ablatio.cli.terminal import excerpt, figures, filler, heading, out, styled, table
 from ablatio.method.results import Comparison, Lead, ModelResult, SegmentResult
+from ablatio.phrases import count
 
 COLOURS = {
     "critical": "bold red",

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 from rich.table import Column
 from rich.text import Text
 
-from ablatio.cli.terminal import count, dollars, excerpt, figures, hanging, out, say, styled, table
+from ablatio.cli.terminal import excerpt, figures, hanging, out, say, styled, table
 from ablatio.documents import ACTIVE, Status, UserSpending
+from ablatio.phrases import count, dollars
 
 if TYPE_CHECKING:
     from ablatio.store.keys import KeyRecord

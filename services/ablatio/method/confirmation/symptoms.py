@@ -18,6 +18,8 @@ _BY_CLARITY = (
 )
 _FEWEST_NEW_WORDS = 3
 _WIDEST_SCOPE = 12
+_UNANIMOUS_BAR = 0.035
+"""For a word on which several replies all agree, so that a few slips in the norm can't hide it."""
 _SMALLEST_CHANGE = 0.15
 """In the share of replies. Models ignore any instruction a few times in a hundred."""
 
@@ -113,6 +115,8 @@ class _Sample:
             bar = firm_bar
             if _is_loose(trait):
                 bar = loose_bar * (0.65 if gained or trait[0] == "phrase" else 1)
+                if trait[0] == "word" and seen.hits == self.size >= 3:
+                    bar = max(bar, _UNANIMOUS_BAR)
             if chance(seen, usual) <= bar:
                 yield Symptom(trait, gained, (self._scenario,), seen, usual)
         if self._scenario in self._norms.easily_upset:
