@@ -28,7 +28,7 @@ def bodies():
     paragraphs = "\n\n".join(numbered("Paragraph {} has a rule of its own.", 10_000))
     return {
         "body": (limits.MAX_BODY_BYTES, prompt("x" * limits.MAX_BODY_BYTES)),
-        "nesting": (limits.MAX_NESTING, b"[" * 9_000_000),
+        "nesting": (limits.MAX_NESTING, b"[" * 200_000 + b"]" * 200_000),
         "JSON values": (limits.MAX_JSON_VALUES, b"[" + b"[]," * 3_000_000 + b"[]]"),
         "prompt": (limits.MAX_PROMPT_CHARS, prompt("word " * 1_900_000)),
         "segments' text": (limits.MAX_PROMPT_CHARS, body(segments=["word " * 2000] * 900)),

@@ -44,6 +44,7 @@ class BufferedEvents(bootsteps.StartStopStep):
     """Turns on the buffer that Celery itself uses only with its own event loop."""
 
     requires = ("celery.worker.consumer.events:Events",)
+    _flushing: Any = None
 
     def start(self, consumer: Any) -> None:
         events = consumer.event_dispatcher
@@ -51,4 +52,6 @@ class BufferedEvents(bootsteps.StartStopStep):
         self._flushing = consumer.timer.call_repeatedly(EVENT_SECONDS, events.flush)
 
     def stop(self, consumer: Any) -> None:
-        self._flushing.cancel()
+        if self._flushing:
+            self._flushing.cancel()
+            consumer.event_dispatcher.flush()

@@ -23,7 +23,7 @@ from ablatio.store import lifecycle, outputs, statuses, vectors
 from ablatio.store.database import DATABASE_DOWN, engine
 from ablatio_workers.stopping import stop
 
-log = structlog.get_logger()
+log = structlog.get_logger("ablatio_workers.reducer")  # The module's own name is __main__.
 
 
 def answer(question: Any) -> None:
