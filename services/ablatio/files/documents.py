@@ -13,7 +13,7 @@ TOO_DEEP = f"is nested more deeply than the limit of {MAX_NESTING} levels."
 FENCE_HINT = "Remove the ``` lines around it."
 
 _BRACKET = re.compile(r"[\[\]{}]")
-_BRACE_OR_STRING = re.compile(r'[{}]|("(?:[^"\\]++|\\.)*+")(\s*+:)?')
+_BRACE_OR_STRING = re.compile(r'[{}]|("(?>(?:[^"\\]++|\\.)*)")(\s*+:)?')
 _HALF_CHARACTER = re.compile(
     r"\\u[dD](?:[89abAB]\w\w(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]\w\w\\u[dD])[c-fC-F]\w\w)"
 )

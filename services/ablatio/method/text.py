@@ -13,7 +13,7 @@ HAN_AND_KANA = (
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _LINE_MARK = re.compile(r"[ \t]*+(?:#{1,6}+[ \t]++)?[*_]{0,2}(?:[-*+•]|\d{1,3}[.)])[ \t]")
-_STOP = re.compile(r"""([.!?…؟।。！？]++)((?:[ \u00a0\u202f]?»|["'”’)\]*_」』）])*+)(\s*+)""")
+_STOP = re.compile(r"""([.!?…؟।。！？]++)((?>(?:[ \u00a0\u202f]?»|["'”’)\]*_」』）])*))(\s*+)""")
 _LAST_WORD = re.compile(r"(?<![\w.'’°/])[^\W\d_][\w.]*\Z")
 _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
 _LONGEST_ABBREVIATION = 12

@@ -15,7 +15,7 @@ LONGEST_SENTENCE = 4_000
 _CLOSING_QUOTE = "ǁ"  # A quotation that ends in a stop, which may end the sentence around it too.
 _QUOTATION = re.compile(
     r"""(?<!\d)"[^"]++"|“[^“”]++”|«[^«»]++»|„[^„“]++“|(?<!`)`[^`]++`(?!`)"""
-    r"|(?<![\w'’])['‘](?:[^'‘’]|(?<=\w)['’](?=\w))++['’](?!\w)"
+    r"|(?<![\w'’])['‘](?>(?:[^'‘’]|(?<=\w)['’](?=\w))+)['’](?!\w)"
     rf"|[{QUOTE}{_CLOSING_QUOTE}]"
 )
 _PLACEHOLDER = re.compile(f"[{QUOTE}{_CLOSING_QUOTE}]")
