@@ -11,8 +11,8 @@ from ablatio.method.rule_reader.terms import is_literal
 from ablatio.method.rule_reader.vocabulary import QUOTE
 
 _WORDING = (
-    r"(?P<noun>(?>(?: (?:the|this|these|following|exactly|exact|same|precise|closing|la|les|le|cette"
-    r"|ces|ce|exactement)\b){0,5})"
+    r"(?P<noun>(?>(?: (?:the|this|these|following|exactly|exact|same|precise|closing|la|les|le"
+    r"|cette|ces|ce|exactement)\b){0,5})"
     r"(?: (?:phrase|sentence|question|words?|line|text|string|statement|sign-?off|signature|tagline"
     r"|formule|mots?|mention|texte))?(?>(?: (?:exactly|exacte?s?|suivante?s?|verbatim|of|like"
     r"|as follows)\b){0,3}))"
