@@ -46,6 +46,16 @@ def leader(fleet):
     return next(w for w, own in connections.items() if any(c.laddr.port == port for c in own))
 
 
+def reducers_of(worker):
+    """Not all of its children: the SDKs run `uname` before their first request."""
+    return [
+        process
+        for process in psutil.process_iter(["ppid", "cmdline"])
+        if process.info["ppid"] == worker.pid
+        and "ablatio_workers.reducer" in (process.info["cmdline"] or ())
+    ]
+
+
 def replace(fleet, worker):
     fleet.end_worker(worker)
     fleet.start_worker()
@@ -96,7 +106,7 @@ def test_a_run_survives_every_fault_and_gives_the_same_results(fleet):
         fleet.wait_for_workers()
 
     # A frozen reducer can't finish before it is killed.
-    reducers = [child for w in fleet.workers for child in psutil.Process(w.pid).children()]
+    reducers = [process for worker in fleet.workers for process in reducers_of(worker)]
     for reducer in reducers:
         reducer.suspend()
     claimed = "SELECT 1 FROM analyses WHERE id = %s AND status = 'reducing' AND attempts > 0"

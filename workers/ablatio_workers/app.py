@@ -1,5 +1,7 @@
 """The Celery application. It only carries ids: leases in Postgres make up for a lost message."""
 
+import ssl
+
 from celery import Celery
 
 from ablatio.store.database import redis_url
@@ -19,3 +21,6 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_transport_options={"ack_emulation": False, "max_connections": 1000},
 )
+if redis_url().startswith("rediss://"):
+    # Left to itself, Celery would not check the server's certificate.
+    app.conf.broker_use_ssl = {"ssl_cert_reqs": ssl.CERT_REQUIRED}
