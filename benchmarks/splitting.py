@@ -4,6 +4,7 @@ Run `python -m benchmarks.splitting`. A ratio near 10 means linear time. Each ti
 time of a few runs. `semantic` gets a stand-in for the embedding model, whose time is not counted.
 """
 
+import gc
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -39,8 +40,8 @@ SHAPES: dict[str, Callable[[int], str]] = {
     ),
     "nested lists": repeated("- " * 300 + "x\n"),
     "nested quotes": repeated("> " * 300 + "x\n"),
-    "unclosed fences": repeated("```python\nprint(1)\n"),
-    "fragments": repeated("-----------------\n\n"),
+    "unclosed fences": repeated("```python\nprint('one line of some length')\n"),
+    "fragments": repeated("-----------------" + " " * 20 + "\n\n"),
 }
 
 
@@ -59,6 +60,7 @@ def seconds(prompt: str, granularity: Granularity) -> float:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # As the `ablatio` command does.
     granularities = get_args(Granularity)
     print(f"Time for {LONG:,} characters, and its ratio to that for {SHORT:,}")
     print(f"{'':16}", *(f"{granularity:>16}" for granularity in granularities))

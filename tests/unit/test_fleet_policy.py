@@ -161,3 +161,13 @@ def test_only_widespread_failures_are_an_outage(calls, conditions, scenarios, st
     health = (10, 30, calls, conditions, scenarios)
 
     assert decide(Trouble.TRANSIENT, 99, health).stop_as == stop_as
+
+
+def test_a_lull_just_before_a_refusal_is_not_taken_for_the_limit():
+    learner = PaceLearner(0)
+
+    # Fifty get through in a burst, ten in the next second, and then one is refused.
+    for now, sent, refused in [(0, 0, 0), (1, 50, 0), (2, 61, 1)]:
+        learner.observe(now, sent, refused)
+
+    assert learner.limit == 50

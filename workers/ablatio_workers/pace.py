@@ -18,6 +18,8 @@ LOWEST_RATE = 0.05
 STEEPEST_FALL = 4
 """Within `MEMORY_SECONDS`, so that refusals which ignore the pace can't bring it to a halt."""
 MEMORY_SECONDS = 60.0
+RECENT_WINDOWS = 2
+"""Requests that left in bursts make one look at the accepted rate too low, so the best is taken."""
 
 
 class _Sample(NamedTuple):
@@ -31,6 +33,7 @@ class PaceLearner:
         self.limit = limit
         self._refused_at, self._recovery_seconds = now, RECOVERY_SECONDS
         self._samples: deque[_Sample] = deque()
+        self._accepted: deque[tuple[float, float]] = deque()
         self._peak, self._peak_at = 0.0, now
 
     def rate(self, now: float) -> float | None:
@@ -54,9 +57,12 @@ class PaceLearner:
         while len(samples) > 1 and samples[1].time <= now - window:
             samples.popleft()
         sent, refused = sent - samples[0].sent, refused - samples[0].refused
-        accepted = (sent - refused) / max(1.0, now - samples[0].time)
+        self._accepted.append((now, (sent - refused) / max(1.0, now - samples[0].time)))
+        while self._accepted[0][0] < now - RECENT_WINDOWS * window:
+            self._accepted.popleft()
         if not newly_refused or refused <= tolerated * sent:
             return
+        accepted = max(rate for _, rate in self._accepted)
         if accepted <= 0 and self.limit is None:
             return  # Refused from the start: that says nothing about a rate.
         if accepted > self._peak or now - self._peak_at > MEMORY_SECONDS:
