@@ -145,7 +145,7 @@ def demo(
     if not settings().url:
         from ablatio.local import chat
 
-        note(f"The demo runs {chat.MODEL} on this CPU. The first run downloads it (700 MB).")
+        note(f"The demo runs {chat.MODEL} on this CPU. The first run downloads it (720 MB).")
         chat.ensure_model()
     with following.submitted(spec, yes=True) as (connection, status):
         status, results = following.finish(connection, status.id, as_json)
