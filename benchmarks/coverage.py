@@ -8,12 +8,12 @@ import argparse
 import random
 from collections import Counter
 
-from ablatio.method import designs
-from ablatio.method.evidence import EvidenceInMemory, Output
+from ablatio.method.evidence import EvidenceInMemory, Reply
 from ablatio.method.experiment import Experiment
-from ablatio.method.reduction import reduce
 from ablatio.method.results import Results
 from ablatio.method.spec import Spec
+from ablatio.method.studies import designs
+from ablatio.method.studies.reduction import reduce
 
 # With a, with b, with both. A main effect averages over the other factor.
 PLANTED = (6.0, -4.0, 8.0)
@@ -33,7 +33,7 @@ def simulate(experiment: Experiment, lost: float, dice: random.Random) -> Eviden
         words = round(dice.gauss(base + a * with_a + b * with_b + a * b * with_both, 3))
         # Calls are lost in one corner only, which would tilt a pooled mean.
         missing = a and b and dice.random() < lost
-        output = Output(call.scenario, call.repeat, "w " * words, (), "failed" if missing else None)
+        output = Reply(call.scenario, call.repeat, "w " * words, (), "failed" if missing else None)
         evidence.add(call, output)
     return evidence
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import psutil
 
-from ablatio.local import chat
+from ablatio.embedded.models import chat
 
 FILLER = {"history", "office"}
 MOST_MEGABYTES = 2500

@@ -6,9 +6,9 @@ from importlib.resources import files
 
 import yaml
 
-from ablatio.local.chat_files import chat_files
-from ablatio.local.chat_process import ChatModel
-from ablatio.local.decoding import Decoder
+from ablatio.embedded.models.chat_files import chat_files
+from ablatio.embedded.models.chat_process import ChatModel
+from ablatio.embedded.models.decoding import Decoder
 
 
 def main() -> None:

@@ -13,8 +13,8 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from ablatio.method.designs import count_calls
-from ablatio.method.regression import check
+from ablatio.method.studies.designs import count_calls
+from ablatio.method.studies.regression import check
 from benchmarks.planted import CASES, load_cases
 from benchmarks.planted.runs import edit_of, experiment_for, prune, run, simulated
 

@@ -13,7 +13,7 @@ import time
 import zlib
 from pathlib import Path
 
-from ablatio.method.rule_reader import propose_rules
+from ablatio.method.rules.proposals import propose_rules
 
 LENGTHS = ("max_words", "min_words", "max_sentences", "min_sentences")
 

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import get_args
 
 from ablatio.errors import BadInput
-from ablatio.method.segmentation import split
+from ablatio.method.prompt.segmentation import split
 from ablatio.method.spec import Granularity
 
 SHORT, LONG = 45_000, 450_000

@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ablatio.method import designs, regression
-from ablatio.method.allowance import allowance
-from ablatio.method.evidence import Call, Evidence, EvidenceInMemory, Output, ToolCall
+from ablatio.method.evidence import Call, Evidence, EvidenceInMemory, Reply, ToolCall
 from ablatio.method.experiment import Experiment
-from ablatio.method.prompt import BLANK_LINE
-from ablatio.method.reduction import reduce
+from ablatio.method.prompt.assembly import BLANK_LINE
 from ablatio.method.spec import Segment, Spec
+from ablatio.method.studies import designs, regression
+from ablatio.method.studies.allowance import allowance
+from ablatio.method.studies.reduction import reduce
 from benchmarks.planted.model import reply
 
-Answer = Callable[[Call], Output]
+Answer = Callable[[Call], Reply]
 Step = Callable[[Experiment, Evidence, int], Any]
 """Gives a list of further calls, or the outcome."""
 
@@ -48,7 +48,7 @@ def edit_of(case: dict, new: Sequence[str], old: Sequence[str], **changes: Any) 
 
 
 def simulated(case: dict, experiment: Experiment, seed: object = 0) -> Answer:
-    def answer(call: Call) -> Output:
+    def answer(call: Call) -> Reply:
         model, condition, scenario, repeat = call
         text, tool_calls = reply(
             case,
@@ -57,7 +57,7 @@ def simulated(case: dict, experiment: Experiment, seed: object = 0) -> Answer:
             user=experiment.messages(scenario)[-1].content,
             seed=f"{seed} {model} {condition.name} {scenario} {repeat}",
         )
-        return Output(scenario, repeat, text, tuple(ToolCall(*given) for given in tool_calls))
+        return Reply(scenario, repeat, text, tuple(ToolCall(*given) for given in tool_calls))
 
     return answer
 

@@ -10,7 +10,7 @@ from datetime import datetime
 from ablatio.documents import CallRecord
 from ablatio.method.evidence import Condition
 from ablatio.method.experiment import Experiment
-from ablatio.method.measures import MEASURES, measure
+from ablatio.method.scoring.measures import MEASURES, measure
 
 _CHUNK_CHARS = 64 * 1024
 _BYTE_ORDER_MARK = "\ufeff"

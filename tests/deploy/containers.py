@@ -13,7 +13,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ablatio.local import programs
+from ablatio.embedded.servers import programs
 from tests.support.service import eventually, free_port
 
 ROOT = Path(__file__).parents[2]

@@ -11,7 +11,7 @@ import httpx2
 import psutil
 import pytest
 
-from ablatio.local.daemons import Postgres, Redis
+from ablatio.embedded.servers.daemons import Postgres, Redis
 from tests.support.cli import PROMPT, SCENARIOS, User, ended, shop
 from tests.support.service import eventually, free_port
 from tests.support.vendor import Answer, Vendor

@@ -11,14 +11,14 @@ import psycopg
 import pytest
 import redis
 
+from ablatio.embedded.servers import programs
+from ablatio.embedded.servers.daemons import Postgres, Redis
+from ablatio.embedded.servers.lifetime import servers
 from ablatio.errors import Unavailable
-from ablatio.local import programs
-from ablatio.local.daemons import Postgres, Redis
-from ablatio.local.servers import servers
 
 COMMAND = """
 import sys, time, pathlib, psycopg
-from ablatio.local.servers import servers
+from ablatio.embedded.servers.lifetime import servers
 with servers(None, None, pathlib.Path(sys.argv[1])) as urls:
     try:
         print(urls.database, flush=True)

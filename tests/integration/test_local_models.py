@@ -5,7 +5,7 @@ import socket
 import numpy as np
 import pytest
 
-from ablatio.local import chat, embeddings
+from ablatio.embedded.models import chat, embeddings
 from ablatio.method.spec import Message
 
 

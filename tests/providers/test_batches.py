@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from ablatio.providers import batches, prices
-from ablatio.providers.types import Dialect, ProviderError, Trouble
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError
 from tests.providers.asking import ask, request
 from tests.support.vendor import TOO_LONG, refuses
 
@@ -45,8 +45,8 @@ def test_expired_and_refused_items_stand_beside_the_answers(vendor, model):
     vendor.expire = lambda call: call.user.endswith("2")
     found = results(model, submit(model))
     assert found["c0"].text == "Fine."
-    assert found["c1"].trouble is Trouble.REJECTED
-    assert (found["c2"].trouble, found["c2"].maybe_billed) == (Trouble.TRANSIENT, False)
+    assert found["c1"].kind is ErrorKind.REJECTED
+    assert (found["c2"].kind, found["c2"].maybe_billed) == (ErrorKind.TRANSIENT, False)
     assert "expired" in found["c2"].message
 
 
@@ -54,7 +54,7 @@ def test_expired_and_refused_items_stand_beside_the_answers(vendor, model):
 def test_a_refused_parameter_teaches_the_dialect(vendor, model):
     vendor.models["m"] = refuses("temperature")
     refusal = results(model, submit(model))["c0"]
-    assert (refusal.trouble, refusal.dialect) == (Trouble.DIALECT, Dialect(drop_temperature=True))
+    assert (refusal.kind, refusal.dialect) == (ErrorKind.DIALECT, Dialect(drop_temperature=True))
     again = submit(model, dialect=refusal.dialect)
     assert results(model, again, refusal.dialect)["c0"].text == "OK."
 
@@ -66,7 +66,7 @@ def test_cancelling_ends_the_batch_and_may_be_repeated(vendor, model):
     batches.cancel(model, batch_id)
     batches.cancel(model, batch_id)
     assert batches.poll(model, batch_id)
-    assert [error.trouble for error in results(model, batch_id).values()] == [Trouble.TRANSIENT] * 3
+    assert [error.kind for error in results(model, batch_id).values()] == [ErrorKind.TRANSIENT] * 3
 
 
 @both
@@ -99,9 +99,9 @@ def test_a_late_reply_to_a_submission_says_that_the_batch_may_exist(vendor, conf
 @pytest.mark.parametrize(
     ("code", "trouble"),
     [
-        ("token_limit_exceeded", Trouble.THROTTLED),
-        ("model_not_found", Trouble.UNKNOWN_MODEL),
-        ("invalid_json_line", Trouble.REJECTED),
+        ("token_limit_exceeded", ErrorKind.THROTTLED),
+        ("model_not_found", ErrorKind.UNKNOWN_MODEL),
+        ("invalid_json_line", ErrorKind.REJECTED),
     ],
 )
 def test_a_batch_that_failed_as_a_whole_raises(vendor, code, trouble):
@@ -110,7 +110,7 @@ def test_a_batch_that_failed_as_a_whole_raises(vendor, code, trouble):
     assert batches.poll("lab/m", batch_id)
     with pytest.raises(ProviderError, match="It didn't start") as caught:
         results("lab/m", batch_id)
-    assert (caught.value.trouble, caught.value.whole_batch) == (trouble, True)
+    assert (caught.value.kind, caught.value.whole_batch) == (trouble, True)
 
 
 @both

@@ -4,12 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from ablatio.embedded.models import chat as local
 from ablatio.errors import BadInput
-from ablatio.local import chat as local
 from ablatio.method.evidence import ToolCall
 from ablatio.method.spec import Message, Tool
 from ablatio.providers import chat
-from ablatio.providers.types import Dialect, RateLimits, Trouble, Usage
+from ablatio.providers.types import Dialect, ErrorKind, RateLimits, Usage
 from tests.providers.asking import ask, failure
 from tests.support.vendor import Answer, Failure, Tokens, refuses
 
@@ -164,13 +164,13 @@ def test_a_surprise_in_a_side_field_never_loses_the_answer(vendor, odd):
 def test_status_200_without_an_answer_is_not_an_output(vendor, model, body):
     vendor.models["m"] = Failure(200, body=body)
     error = failure(model)
-    assert (error.trouble, error.maybe_billed) == (Trouble.TRANSIENT, True)
+    assert (error.kind, error.maybe_billed) == (ErrorKind.TRANSIENT, True)
     assert len(vendor.calls) == 1
 
 
 def test_an_answer_that_broke_off_is_not_an_output(vendor):
     vendor.models["m"] = Answer("The refund is", finish="error")
-    assert failure("mistral/m").trouble is Trouble.TRANSIENT
+    assert failure("mistral/m").kind is ErrorKind.TRANSIENT
 
 
 @pytest.mark.parametrize(
@@ -191,7 +191,7 @@ def test_refused_parameters_are_learned_one_by_one(vendor, model, first, second)
 
 def test_no_dialect_is_offered_twice(vendor):
     vendor.models["m"] = refuses("max_tokens", "max_completion_tokens")
-    assert failure("lab/m", failure("lab/m").dialect).trouble is Trouble.REJECTED
+    assert failure("lab/m", failure("lab/m").dialect).kind is ErrorKind.REJECTED
 
 
 def test_reasoning_is_turned_off_only_where_tools_need_that(vendor):
@@ -212,7 +212,7 @@ def test_a_prompt_that_ollama_shortened_is_not_an_output(vendor, words, read, wh
         assert ask("ollama/m", system="house " * words).text == "Hi."
     else:
         error = failure("ollama/m", system="house " * words)
-        assert error.trouble is Trouble.REJECTED
+        assert error.kind is ErrorKind.REJECTED
         assert "OLLAMA_CONTEXT_LENGTH" in error.message
 
 
@@ -252,8 +252,8 @@ def test_what_the_local_model_cannot_do_is_named(configure, monkeypatch):
 
     monkeypatch.setattr(local, "complete", too_long)
     model = f"local/{local.MODEL}"
-    assert failure(model).trouble is Trouble.REJECTED
+    assert failure(model).kind is ErrorKind.REJECTED
     assert "can't call tools" in failure(model, tools=[LOOKUP]).message
     unknown = failure("local/llama")
-    assert unknown.trouble is Trouble.UNKNOWN_MODEL
+    assert unknown.kind is ErrorKind.UNKNOWN_MODEL
     assert model in unknown.message

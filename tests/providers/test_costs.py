@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import genai_prices
 import pytest
 
-from ablatio.estimates import USUAL_OUTPUT_TOKENS, estimate
-from ablatio.method import designs
-from ablatio.method.allowance import allowance
+from ablatio.engine.estimates import USUAL_OUTPUT_TOKENS, estimate
 from ablatio.method.experiment import Experiment
+from ablatio.method.prompt.tokens import estimate_tokens
 from ablatio.method.spec import Spec
-from ablatio.method.tokens import estimate_tokens
+from ablatio.method.studies import designs
+from ablatio.method.studies.allowance import allowance
 from ablatio.providers import prices, prompt_cache
 from ablatio.providers.types import Usage
 from tests.providers.asking import ask

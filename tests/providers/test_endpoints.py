@@ -3,7 +3,7 @@ import pytest
 from ablatio.config import config
 from ablatio.errors import BadInput
 from ablatio.providers import batches, endpoints
-from ablatio.providers.types import Dialect, Trouble
+from ablatio.providers.types import Dialect, ErrorKind
 from tests.providers.asking import ask, failure, request
 
 
@@ -14,7 +14,7 @@ def test_a_missing_key_is_named_before_any_request(vendor, monkeypatch, value):
     if value:
         monkeypatch.setenv("LAB_KEY", value)
     error = failure("lab/m")
-    assert error.trouble is Trouble.BAD_KEY
+    assert error.kind is ErrorKind.BAD_KEY
     assert "LAB_KEY" in error.message
     assert endpoints.check("lab") == error.message
     assert vendor.requests == []

@@ -4,7 +4,7 @@ from email.utils import format_datetime
 
 import pytest
 
-from ablatio.providers.types import RateLimits, Trouble
+from ablatio.providers.types import ErrorKind, RateLimits
 from tests.providers.asking import ask, failure
 from tests.support.vendor import Answer, Failure, in_turn
 
@@ -27,7 +27,7 @@ def extra_input(name):
 
 
 REFUSALS = {
-    Trouble.THROTTLED: [
+    ErrorKind.THROTTLED: [
         Failure(429, "Slow down.", "slow_down"),
         Failure(429, "Too fast a ramp.", "ramp_limit_exceeded"),
         Failure(429, "Rate limit reached. Add a payment method at /account/billing."),
@@ -37,7 +37,7 @@ REFUSALS = {
         gemini(429, "RESOURCE_EXHAUSTED", QUOTA),
         Failure(200, body={"error": {"code": 429, "message": "Upstream is busy."}}),
     ],
-    Trouble.NO_CREDIT: [
+    ErrorKind.NO_CREDIT: [
         Failure(429, QUOTA, "insufficient_quota"),
         Failure(429, QUOTA),
         Failure(429, "Stopped.", "enforced_spend_limit_reached"),
@@ -50,14 +50,14 @@ REFUSALS = {
         Failure(403, body={"error": "Your team doesn't have any credits yet."}),
         gemini(429, "RESOURCE_EXHAUSTED", QUOTA, {"violations": [{"quotaId": "RequestsPerDay"}]}),
     ],
-    Trouble.BAD_KEY: [
+    ErrorKind.BAD_KEY: [
         Failure(401, "Who are you?"),
         Failure(403, "Not from this region."),
         Failure(400, body={"error": "Incorrect API key provided: xa***yz."}),
         Failure(400, "This organization has been disabled."),
         gemini(400, "INVALID_ARGUMENT", "API key not valid. Please pass a valid API key."),
     ],
-    Trouble.UNKNOWN_MODEL: [
+    ErrorKind.UNKNOWN_MODEL: [
         Failure(404, "model: m"),
         Failure(404, body=b"404 page not found"),
         Failure(400, body={"type": "invalid_model", "message": "Invalid model: m"}),
@@ -66,7 +66,7 @@ REFUSALS = {
         Failure(400, "Model not found: m"),
         Failure(403, "Project `p` does not have access to model `m`"),
     ],
-    Trouble.REJECTED: [
+    ErrorKind.REJECTED: [
         Failure(400, "prompt is too long: 210000 tokens > 200000 maximum"),
         Failure(400, "Too much.", "context_length_exceeded"),
         Failure(400, "This model's maximum context length is 4096. Lower max_tokens instead."),
@@ -78,7 +78,7 @@ REFUSALS = {
         Failure(403, "Your input was flagged by moderation."),
         Failure(422, body={"detail": [{"msg": "Bad", "input": {"temperature": "no credits"}}]}),
     ],
-    Trouble.TRANSIENT: [
+    ErrorKind.TRANSIENT: [
         Failure(529, "Overloaded"),
         Failure(503, "Busy.", "server_is_overloaded"),
         Failure(500, "The model is not available right now."),
@@ -86,7 +86,7 @@ REFUSALS = {
         Failure(408),
         Failure(409),
     ],
-    Trouble.DIALECT: [
+    ErrorKind.DIALECT: [
         Failure(400, "`temperature` is deprecated for this model."),
         Failure(400, "Unsupported value: 'temperature' does not support 0 with this model."),
         Failure(400, "Unsupported parameter: 'temperature' is not supported with this model."),
@@ -100,7 +100,7 @@ REFUSALS = {
 def test_each_refusal_is_read_rightly_from_one_request(vendor, model, trouble):
     for refusal in REFUSALS[trouble]:
         vendor.models["m"] = refusal
-        assert failure(model).trouble is trouble, refusal
+        assert failure(model).kind is trouble, refusal
     assert len(vendor.calls) == len(REFUSALS[trouble])
 
 
@@ -152,13 +152,13 @@ def test_a_closed_port_bills_nothing_but_a_timeout_may(vendor, configure, model)
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
         configure(vendor.toml(name, kind, base_url=url))
         error = failure(model)
-    assert (error.trouble, error.maybe_billed) == (Trouble.UNREACHABLE, False)
+    assert (error.kind, error.maybe_billed) == (ErrorKind.UNREACHABLE, False)
     assert url in error.message
 
     configure(vendor.toml(name, kind, timeout_seconds=1))
     vendor.models["m"] = in_turn(Answer("Late.", delay=30), "In time.")
     error = failure(model)
-    assert (error.trouble, error.maybe_billed) == (Trouble.TRANSIENT, True)
+    assert (error.kind, error.maybe_billed) == (ErrorKind.TRANSIENT, True)
     assert "timeout_seconds" in error.message
     assert ask(model).text == "In time."
 

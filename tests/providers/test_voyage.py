@@ -3,7 +3,7 @@ import pytest
 
 from ablatio import config
 from ablatio.providers import voyage
-from ablatio.providers.types import ProviderError, Trouble
+from ablatio.providers.types import ErrorKind, ProviderError
 from tests.support.vendor import Failure, throttled
 
 
@@ -42,16 +42,16 @@ def test_throttling_and_overload_are_waited_out(vendor):
 @pytest.mark.parametrize(
     ("failure", "trouble", "requests"),
     [
-        (throttled(), Trouble.THROTTLED, voyage.ATTEMPTS),
-        (Failure(200, body={"data": [], "usage": {"total_tokens": 0}}), Trouble.TRANSIENT, 5),
-        (Failure(401, "lab-secret-0123456789 is invalid."), Trouble.BAD_KEY, 1),
+        (throttled(), ErrorKind.THROTTLED, voyage.ATTEMPTS),
+        (Failure(200, body={"data": [], "usage": {"total_tokens": 0}}), ErrorKind.TRANSIENT, 5),
+        (Failure(401, "lab-secret-0123456789 is invalid."), ErrorKind.BAD_KEY, 1),
     ],
 )
 def test_lasting_trouble_is_raised(vendor, failure, trouble, requests):
     vendor.embedding_failures = [failure] * 9
     with pytest.raises(ProviderError) as caught:
         voyage.embed(["bike"])
-    assert (caught.value.trouble, len(vendor.requests)) == (trouble, requests)
+    assert (caught.value.kind, len(vendor.requests)) == (trouble, requests)
     assert "secret" not in caught.value.message
 
 

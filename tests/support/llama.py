@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 
-from ablatio.local.conversion import read_weight
+from ablatio.embedded.models.conversion import read_weight
 
 
 def reference_logits(config, checkpoint, tokens):

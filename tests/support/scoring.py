@@ -1,10 +1,10 @@
 """Small experiments whose replies are a function of the call."""
 
-from ablatio.method import designs
-from ablatio.method.evidence import EvidenceInMemory, Output
+from ablatio.method.evidence import EvidenceInMemory, Reply
 from ablatio.method.experiment import Experiment
-from ablatio.method.reduction import reduce
 from ablatio.method.spec import Spec
+from ablatio.method.studies import designs
+from ablatio.method.studies.reduction import reduce
 
 
 def experiment_of(**fields):
@@ -17,7 +17,7 @@ def answer(call, reply):
     """`reply` gives the text, or the fields of the output."""
     fields = reply(call)
     fields = {"text": fields} if isinstance(fields, str) else fields
-    return call, Output(call.scenario, call.repeat, **fields)
+    return call, Reply(call.scenario, call.repeat, **fields)
 
 
 def evidence_of(experiment, reply):

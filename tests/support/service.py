@@ -13,7 +13,7 @@ import httpx2
 import psycopg
 from psycopg.rows import namedtuple_row
 
-from ablatio.local.daemons import Postgres, Redis
+from ablatio.embedded.servers.daemons import Postgres, Redis
 
 ACTIVE = ("queued", "running", "reducing")
 _FOREIGN = ("ABLATIO_", "OPENAI_", "ANTHROPIC_")

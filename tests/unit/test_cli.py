@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from ablatio.files.specs import load_spec
-from ablatio.method.prompt import assemble
+from ablatio.method.prompt.assembly import assemble
 from tests.support import cli_reference
 from tests.support.cli import PROMPT, SCENARIOS, User, ended
 from tests.support.service import free_port

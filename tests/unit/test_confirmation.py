@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import pytest
 
-from ablatio.method.allowance import allowance
-from ablatio.method.confirmation import confirm
-from ablatio.method.confirmation.coverage import Coverage
-from ablatio.method.evidence import Output
+from ablatio.method.evidence import Reply
+from ablatio.method.studies.allowance import allowance
+from ablatio.method.studies.confirmation import confirm
+from ablatio.method.studies.confirmation.coverage import Coverage
 from benchmarks import quality
 from benchmarks.planted import load_cases
 from benchmarks.planted.runs import experiment_for, run, simulated
@@ -85,7 +85,7 @@ def test_calls_that_keep_failing_end_without_a_cut(fails):
 def test_a_missing_reply_is_made_again():
     def lose_first(call, output):
         lost = call.condition.name == "without_returns"
-        return Output(call.scenario, missing="cut_off") if lost else output
+        return Reply(call.scenario, missing="cut_off") if lost else output
 
     assert advice(confirmed(spoil=lose_first)[1])["returns"] == "keep"
 

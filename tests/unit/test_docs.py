@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from ablatio.config import config, settings
+from ablatio.engine.planning import plan, prepare
 from ablatio.files.specs import load_spec
-from ablatio.planning import plan, prepare
 
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]

@@ -13,8 +13,8 @@ import pytest
 
 from ablatio.documents import CallRecord, Spending
 from ablatio.exports import csv_lines, jsonl_lines
-from ablatio.method import designs
 from ablatio.method.evidence import Condition
+from ablatio.method.studies import designs
 from tests.support.scoring import experiment_of
 
 COLUMNS = (

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from ablatio.method import designs
-from ablatio.method.effects import clearest_first
 from ablatio.method.results import Effect
+from ablatio.method.scoring.effects import clearest_first
+from ablatio.method.studies import designs
 from benchmarks.coverage import coverage
 from tests.support.scoring import experiment_of, results_of, warnings_of
 

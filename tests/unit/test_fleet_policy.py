@@ -7,11 +7,11 @@ from collections import Counter, deque
 import pytest
 
 from ablatio.config import ProviderConfig
-from ablatio.providers.types import ProviderError, RateLimits, Trouble
+from ablatio.providers.types import ErrorKind, ProviderError, RateLimits
 from ablatio.store.claims import RunHealth
 from ablatio.store.dispatch import Run
 from ablatio_workers import retry
-from ablatio_workers.lanes import Lane, calls_wanted, slots_of_lane
+from ablatio_workers.model_queues import ModelQueue, calls_wanted, slots_of_model
 from ablatio_workers.pace import PaceLearner
 from ablatio_workers.rate_limit import Traffic
 from ablatio_workers.shares import FairShares
@@ -55,9 +55,9 @@ def test_a_run_makes_one_call_at_a_time_until_it_has_an_answer_and_while_it_fail
 
 
 def test_a_busy_model_leaves_slots_for_the_others():
-    assert slots_of_lane(200, []) == 180
-    assert slots_of_lane(200, [180]) == 90
-    assert slots_of_lane(200, [2]) == 177
+    assert slots_of_model(200, []) == 180
+    assert slots_of_model(200, [180]) == 90
+    assert slots_of_model(200, [2]) == 177
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_busy_model_leaves_slots_for_the_others():
 )
 def test_calls_are_spaced_just_inside_the_tightest_limit(declared, advertised, per_second):
     traffic = dataclasses.replace(QUIET, advertised=advertised)
-    lane = Lane(ProviderConfig(kind="openai", **declared), traffic, now=0)
+    lane = ModelQueue(ProviderConfig(kind="openai", **declared), traffic, now=0)
 
     assert 0.97 * per_second < 1 / lane.spacing(run(done=10, tokens=2000)).seconds < per_second
 
@@ -79,8 +79,10 @@ def test_calls_are_spaced_just_inside_the_tightest_limit(declared, advertised, p
 def test_a_held_model_gets_no_calls():
     provider = ProviderConfig(kind="openai")
 
-    assert Lane(provider, QUIET, 0).room([run()], 100) > 0
-    assert Lane(provider, dataclasses.replace(QUIET, seconds_held=1), 0).room([run()], 100) == 0
+    assert ModelQueue(provider, QUIET, 0).room([run()], 100) > 0
+    assert (
+        ModelQueue(provider, dataclasses.replace(QUIET, seconds_held=1), 0).room([run()], 100) == 0
+    )
 
 
 def simulate(admits, seconds, unpaced_rate):
@@ -135,16 +137,16 @@ def decide(trouble, attempts=0, health=(10, 0, 0, 0, 0), **details):
 
 
 def test_waits_grow_vary_and_respect_retry_after():
-    first, fifth = ({decide(Trouble.TRANSIENT, n).retry_in for _ in range(20)} for n in (0, 4))
+    first, fifth = ({decide(ErrorKind.TRANSIENT, n).retry_in for _ in range(20)} for n in (0, 4))
 
     assert len(first) > 1
     assert max(first) < min(fifth)
-    assert decide(Trouble.THROTTLED, 99, retry_after=30) == retry.Decision(30)
+    assert decide(ErrorKind.THROTTLED, 99, retry_after=30) == retry.Decision(30)
 
 
 def test_endless_throttling_pauses_the_run():
-    assert decide(Trouble.THROTTLED, retry_after=86_400).stop_as == "paused"
-    assert decide(Trouble.THROTTLED, health=(10, 1000, 0, 0, 0)).stop_as == "paused"
+    assert decide(ErrorKind.THROTTLED, retry_after=86_400).stop_as == "paused"
+    assert decide(ErrorKind.THROTTLED, health=(10, 1000, 0, 0, 0)).stop_as == "paused"
 
 
 @pytest.mark.parametrize(
@@ -160,7 +162,7 @@ def test_endless_throttling_pauses_the_run():
 def test_only_widespread_failures_are_an_outage(calls, conditions, scenarios, stop_as):
     health = (10, 30, calls, conditions, scenarios)
 
-    assert decide(Trouble.TRANSIENT, 99, health).stop_as == stop_as
+    assert decide(ErrorKind.TRANSIENT, 99, health).stop_as == stop_as
 
 
 def test_a_lull_just_before_a_refusal_is_not_taken_for_the_limit():

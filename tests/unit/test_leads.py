@@ -1,7 +1,7 @@
 import pytest
 
-from ablatio.method.evidence import Output, ToolCall
-from ablatio.method.leads import MAX_LEADS, find_leads
+from ablatio.method.evidence import Reply, ToolCall
+from ablatio.method.scoring.leads import MAX_LEADS, find_leads
 from benchmarks.planted.runs import experiment_for
 
 CASE = {
@@ -13,13 +13,13 @@ CASE = {
 
 def summaries(before, after):
     outputs = (
-        [Output("T1", text=side) if isinstance(side, str) else side] for side in (before, after)
+        [Reply("T1", text=side) if isinstance(side, str) else side] for side in (before, after)
     )
     return [lead.summary for lead in find_leads(experiment_for(CASE), *outputs)]
 
 
 def calling(arguments):
-    return Output("T1", tool_calls=(ToolCall("search", arguments),))
+    return Reply("T1", tool_calls=(ToolCall("search", arguments),))
 
 
 @pytest.mark.parametrize(
@@ -46,11 +46,11 @@ def test_a_change_is_told_in_a_plain_sentence(before, after, summary):
 
 def test_rewording_and_missing_replies_are_no_leads():
     assert summaries("Send it back in 30 days.", "You have 30 days to return it.") == []
-    assert summaries("30 days.", Output("T1", missing="cut_off")) == []
+    assert summaries("30 days.", Reply("T1", missing="cut_off")) == []
 
 
 def test_leads_are_bounded():
     full, ablated = (
-        [Output(f"T{n}", text=f"It takes {n + more} days.") for n in range(20)] for more in (0, 50)
+        [Reply(f"T{n}", text=f"It takes {n + more} days.") for n in range(20)] for more in (0, 50)
     )
     assert len(find_leads(experiment_for(CASE), full, ablated)) == MAX_LEADS

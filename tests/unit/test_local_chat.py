@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from ablatio.config import settings
+from ablatio.embedded.models import chat, decoding
+from ablatio.embedded.models.chat_files import chat_files
+from ablatio.embedded.models.chat_process import ChatModel
+from ablatio.embedded.models.conversion import WINDOW
+from ablatio.embedded.models.decoding import Decoder
 from ablatio.errors import BadInput, Unavailable
-from ablatio.local import chat, decoding
-from ablatio.local.chat_files import chat_files
-from ablatio.local.chat_process import ChatModel
-from ablatio.local.conversion import WINDOW
-from ablatio.local.decoding import Decoder
 from ablatio.method.spec import Message
 from tests.support.llama import reference_logits, write_tiny_llama
 
@@ -127,7 +127,7 @@ def test_greenlets_get_their_own_replies_and_the_worker_stays_light():
     script = """
 from gevent import monkey; monkey.patch_all()
 import sys, gevent.pool
-from ablatio.local.chat import complete
+from ablatio.embedded.models.chat import complete
 from ablatio.method.spec import Message
 def ask(n): return complete("", [Message(role="user", content="x" * n)], 4, 0).input_tokens - n
 assert len(set(gevent.pool.Pool(20).map(ask, range(1, 41)))) == 1
@@ -173,7 +173,7 @@ def test_a_failed_download_names_the_way_round(tmp_path):
             "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
         }
         done = subprocess.run(
-            [sys.executable, "-c", "from ablatio.local import chat; chat.ensure_model()"],
+            [sys.executable, "-c", "from ablatio.embedded.models import chat; chat.ensure_model()"],
             env=os.environ | elsewhere,
             capture_output=True,
             text=True,

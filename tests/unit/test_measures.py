@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ablatio.method.identity import identity_claim
-from ablatio.method.measures import MEASURES, NUMERIC, measure
+from ablatio.method.scoring.identity import identity_claim
+from ablatio.method.scoring.measures import MEASURES, NUMERIC, measure
 
 REPLY = """# Plan
 

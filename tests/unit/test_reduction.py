@@ -5,8 +5,8 @@ from collections import Counter
 import pytest
 
 from ablatio.method.evidence import EvidenceInMemory, ToolCall
-from ablatio.method.reduction import reduce
 from ablatio.method.results import Results
+from ablatio.method.studies.reduction import reduce
 from tests.support.scoring import answer, evidence_of, experiment_of, results_of, warnings_of
 
 FAILED, CUT_OFF = {"missing": "failed"}, {"missing": "cut_off", "text": "Other words entirely"}
@@ -119,8 +119,8 @@ def test_models_side_by_side():
 def test_each_condition_is_fetched_once(design):
     experiment = experiment_of(design=design)
     evidence, fetches = evidence_of(experiment, lambda _: SAME), Counter()
-    fetch = evidence.outputs
-    evidence.outputs = lambda model, name: fetches.update([name]) or fetch(model, name)
+    fetch = evidence.replies
+    evidence.replies = lambda model, name: fetches.update([name]) or fetch(model, name)
     reduce(experiment, evidence, None, 0)
     assert fetches == {condition.name: 1 for condition in evidence.conditions("lab/m")}
 

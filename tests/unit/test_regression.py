@@ -1,8 +1,8 @@
 import pytest
 
-from ablatio.method.allowance import allowance
-from ablatio.method.evidence import Output
-from ablatio.method.regression import check, first_calls
+from ablatio.method.evidence import Reply
+from ablatio.method.studies.allowance import allowance
+from ablatio.method.studies.regression import check, first_calls
 from benchmarks.planted.runs import edit_of, run
 
 RETURNS, STORY, LOGO = "Returns take 30 days.", "We began in a garage.", "The logo is blue."
@@ -18,7 +18,7 @@ def checked(new, missing=None, **changes):
         obeys = RETURNS in system and not system.rsplit("<!--", 1)[0].strip().endswith(RETURNS)
         text = f"You have {30 if obeys else 90} days." if call.scenario == "T1" else "Hi."
         text += " Order code 77." * ("Quote" in system)
-        return Output(call.scenario, call.repeat, text, missing=missing)
+        return Reply(call.scenario, call.repeat, text, missing=missing)
 
     assert len(first_calls(experiment)) == allowance(experiment).first
     return run(experiment, check, answer)
@@ -46,7 +46,7 @@ def test_a_move_is_named():
     def answer(call):
         system = experiment.system_prompt(call.model, call.condition)
         days = 30 if system.index(RETURNS) < system.index(STORY) else 90
-        return Output(call.scenario, call.repeat, f"You have {days} days.")
+        return Reply(call.scenario, call.repeat, f"You have {days} days.")
 
     (change,) = run(experiment, check, answer).outcome.changes
     assert (change.segment_text, change.edit) == (RETURNS, "moved")

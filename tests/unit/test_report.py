@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ablatio.documents import CallRecord
-from ablatio.method import designs
-from ablatio.method.reduction import reduce
+from ablatio.formatting import dollars
 from ablatio.method.results import Check, Pruned
-from ablatio.phrases import dollars
+from ablatio.method.studies import designs
+from ablatio.method.studies.reduction import reduce
 from ablatio.web import drafts, drilldown, factorial, heat_map
 from ablatio.web.answer import answer
 from ablatio.web.report import report_file

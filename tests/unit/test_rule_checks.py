@@ -5,10 +5,9 @@ import pytest
 from pydantic import TypeAdapter
 
 from ablatio.errors import BadInput
-from ablatio.method import user_regex
-from ablatio.method.evidence import Output, ToolCall
-from ablatio.method.rule_checks import passes
-from ablatio.method.rules import Rule
+from ablatio.method.evidence import Reply, ToolCall
+from ablatio.method.rules import Rule, user_regex
+from ablatio.method.rules.checks import passes
 from ablatio.method.spec import Spec
 from ablatio.method.validation import parse
 
@@ -21,7 +20,7 @@ def rule(kind, **fields):
 
 
 def check(rule, text):
-    return passes(rule, Output("T1", text=text))
+    return passes(rule, Reply("T1", text=text))
 
 
 CASES = [
@@ -81,7 +80,7 @@ def test_rule(rule, good, bad):
 
 
 def test_tools():
-    output = Output("T1", tool_calls=(ToolCall("refund", "{}"),))
+    output = Reply("T1", tool_calls=(ToolCall("refund", "{}"),))
     rules = [
         rule(kind, name=name) for kind in ("calls_tool", "no_tool") for name in ("refund", "x")
     ]
@@ -92,7 +91,7 @@ def test_not_applicable():
     assert check(rule("max_amount", value=20, currency="€"), "30 days, $50") is None
     assert check(rule("no_emoji", scenarios=["T2"]), "a") is None
     assert check(rule("no_emoji", scenarios=["T1"]), "a") is True
-    assert passes(rule("no_emoji"), Output("T1", text="a", missing="cut_off")) is None
+    assert passes(rule("no_emoji"), Reply("T1", text="a", missing="cut_off")) is None
 
 
 @pytest.mark.parametrize(

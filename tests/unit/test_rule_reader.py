@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ablatio.method.rule_reader import outline, propose_rules, reader, scope, subjects
-from ablatio.method.rule_reader.patterns import Pattern
+from ablatio.method.rules.proposals import outline, propose_rules, reader, scope, subjects
+from ablatio.method.rules.proposals.patterns import Pattern
 from benchmarks.rule_reader import score
 
 PATTERNS = [

@@ -8,8 +8,8 @@ from markdown_it import MarkdownIt
 
 from ablatio.errors import BadInput
 from ablatio.method import limits
-from ablatio.method.prompt import assemble
-from ablatio.method.segmentation import split
+from ablatio.method.prompt.assembly import assemble
+from ablatio.method.prompt.segmentation import split
 from ablatio.method.spec import Granularity, Segment
 
 GRANULARITIES = get_args(Granularity)

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ablatio.method.evidence import Output, ToolCall
-from ablatio.method.similarity import similarity_to, term_counts
+from ablatio.method.evidence import Reply, ToolCall
+from ablatio.method.scoring.similarity import similarity_to, term_counts
 
 
 def fake_embed(texts):
@@ -21,13 +21,13 @@ def fake_embed(texts):
 def distance(full, ablated, embed=None):
     def side(replies):
         replies = replies if isinstance(replies, list) else [replies]
-        return {"T": [Output("T", text=r) if isinstance(r, str) else r for r in replies]}
+        return {"T": [Reply("T", text=r) if isinstance(r, str) else r for r in replies]}
 
     return similarity_to(side(full), embed).distances(side(ablated))["T"]
 
 
 def tool(name, arguments):
-    return Output("T", tool_calls=(ToolCall(name, arguments),))
+    return Reply("T", tool_calls=(ToolCall(name, arguments),))
 
 
 either_measure = pytest.mark.parametrize("embed", [None, fake_embed])
@@ -103,8 +103,8 @@ def test_each_text_is_embedded_once_in_a_few_batches():
         batches.append(texts)
         return fake_embed(texts)
 
-    full = {f"T{n}": [Output("", text=f"full {n}")] for n in range(700)}
-    ablated = {id: [*outputs, Output("", text=f"new {id}")] for id, outputs in full.items()}
+    full = {f"T{n}": [Reply("", text=f"full {n}")] for n in range(700)}
+    ablated = {id: [*outputs, Reply("", text=f"new {id}")] for id, outputs in full.items()}
     distances = similarity_to(full, embed).distances(ablated)
     assert distances["T699"] == pytest.approx(distance("full 699", "new T699", fake_embed) / 2)
     assert len(distances) == 700

@@ -11,8 +11,8 @@ from ablatio.errors import BadInput
 from ablatio.files.specs import load_spec, spec_file_schema, spec_yaml
 from ablatio.files.starter import starter_spec
 from ablatio.method import limits
-from ablatio.method.prompt import assemble
-from ablatio.method.rule_reader import propose_rules
+from ablatio.method.prompt.assembly import assemble
+from ablatio.method.rules.proposals import propose_rules
 from ablatio.method.spec import Spec
 from ablatio.method.validation import parse
 

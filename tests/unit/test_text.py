@@ -1,6 +1,6 @@
 import pytest
 
-from ablatio.method.amounts import amounts_in
+from ablatio.method.rules.amounts import amounts_in
 from ablatio.method.text import count_words, sentences
 
 

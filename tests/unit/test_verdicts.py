@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from ablatio.method.reading import direction_of
-from ablatio.method.verdicts import Aggregate, aggregate, mean_of, verdict_of
+from ablatio.method.scoring.derived import direction_of
+from ablatio.method.scoring.verdicts import Aggregate, aggregate, mean_of, verdict_of
 from tests.support.scoring import results_of
 
 

@@ -12,10 +12,10 @@ from sqlalchemy import Row
 from ablatio.config import settings
 from ablatio.errors import NotFound
 from ablatio.providers import batches as provider
-from ablatio.providers.types import Dialect, ProviderError, Reply, Trouble
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Response
 from ablatio.store import batches, claims, tables
-from ablatio.store.claims import Claim
-from ablatio_workers import leases, requests, retry, setbacks
+from ablatio.store.claims import ClaimedCall
+from ablatio_workers import failed_calls, leases, requests, retry
 from ablatio_workers.app import app
 from ablatio_workers.generate import save_answers
 from ablatio_workers.stopping import stop
@@ -24,7 +24,7 @@ from ablatio_workers.writing import persistently
 ANSWERS_AT_ONCE = 200
 UNTIL_CLOSED_SECONDS = 3600
 """Calls to retry wait for their batch to close, which frees them all for the next one."""
-_PASSING = (Trouble.THROTTLED, Trouble.TRANSIENT, Trouble.UNREACHABLE)
+_PASSING = (ErrorKind.THROTTLED, ErrorKind.TRANSIENT, ErrorKind.UNREACHABLE)
 
 log = structlog.get_logger()
 
@@ -87,7 +87,7 @@ def _submit(batch: Row[Any]) -> None:
 def _collect(batch: Row[Any], provider_id: str) -> None:
     open_calls, dialect = _open_calls(batch), Dialect(**batch.dialect)
     temperature = requests.experiment(batch.analysis_id).spec.temperature
-    unanswered = ProviderError(Trouble.TRANSIENT, f"{batch.model}: its batch ended without it.")
+    unanswered = ProviderError(ErrorKind.TRANSIENT, f"{batch.model}: its batch ended without it.")
     errors: dict[str, ProviderError] = {}
     outcomes = provider.results(batch.model, provider_id, dialect)
     try:
@@ -96,7 +96,7 @@ def _collect(batch: Row[Any], provider_id: str) -> None:
             answers = [
                 requests.answer_from(open_calls.pop(name), temperature, dialect, reply, None)
                 for name, reply in chunk
-                if isinstance(reply, Reply) and name in open_calls
+                if isinstance(reply, Response) and name in open_calls
             ]
             persistently(save_answers, answers)
     except ProviderError as error:
@@ -108,27 +108,27 @@ def _collect(batch: Row[Any], provider_id: str) -> None:
     _close(batch)
 
 
-def _retry_later(errors: dict[Claim, ProviderError]) -> None:
+def _retry_later(errors: dict[ClaimedCall, ProviderError]) -> None:
     # A batch has no first call to learn from, so its refusals teach the next batch.
     for call, error in errors.items():
         if error.dialect:
             persistently(claims.learn_dialect, call.run_id, asdict(error.dialect))
             break
     for call, error in errors.items():
-        setbacks.record(call, error, UNTIL_CLOSED_SECONDS)
+        failed_calls.record(call, error, UNTIL_CLOSED_SECONDS)
 
 
 def _after_error(batch: Row[Any], error: ProviderError) -> float | None:
     """The batch itself could not be submitted or read."""
     log.warning("batch error", analysis_id=batch.analysis_id, error=error.message)
-    passing = error.trouble in _PASSING
+    passing = error.kind in _PASSING
     unsent = batch.provider_id is None and not batch.submitted_at and not error.maybe_billed
     if unsent and error.dialect:
         _retry_later(dict.fromkeys(batches.open_calls(batch), error))
         _close(batch)
         return None
     if not passing or (batch.provider_id is None and batch.attempts >= settings().max_attempts):
-        fatal = error.trouble in (Trouble.UNKNOWN_MODEL, Trouble.REJECTED)
+        fatal = error.kind in (ErrorKind.UNKNOWN_MODEL, ErrorKind.REJECTED)
         stop(batch.analysis_id, "failed" if fatal else "paused", error.message)
         # A batch that the provider no longer knows has no answers left to wait for.
         if unsent or (fatal and batch.provider_id):
@@ -145,6 +145,6 @@ def _token(batch: Row[Any]) -> str:
     return str(batch.id).replace("-", "")
 
 
-def _open_calls(batch: Row[Any]) -> dict[str, Claim]:
+def _open_calls(batch: Row[Any]) -> dict[str, ClaimedCall]:
     """By their custom ids."""
     return {f"{_token(batch)}-{call.call_id}": call for call in batches.open_calls(batch)}

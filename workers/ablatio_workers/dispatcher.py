@@ -20,7 +20,7 @@ from ablatio_workers.app import app
 from ablatio_workers.batch import tend_batch
 from ablatio_workers.budgets import Budgets
 from ablatio_workers.generate import generate
-from ablatio_workers.lanes import Lane, calls_wanted, slots_of_lane
+from ablatio_workers.model_queues import ModelQueue, calls_wanted, slots_of_model
 from ablatio_workers.notify import notify
 from ablatio_workers.reduce import reduce
 from ablatio_workers.retention import purge
@@ -53,7 +53,7 @@ def run() -> None:
 class Dispatcher:
     def __init__(self, leader: Leader) -> None:
         self._leader = leader
-        self._lanes: dict[str, Lane] = {}
+        self._lanes: dict[str, ModelQueue] = {}
         self._slots = 0
         # After an outage every lease has run out. Live workers get the time to renew theirs.
         self._trust_leases_from = time.monotonic() + settings().lease_seconds / 2
@@ -129,16 +129,16 @@ class Dispatcher:
                 for run in own:
                     stop(run.analysis_id, "paused", f"The workers' configuration differs: {error}")
                 continue
-            slots = slots_of_lane(self._slots, [n for other, n in busy.items() if other != model])
+            slots = slots_of_model(self._slots, [n for other, n in busy.items() if other != model])
             wanted = {run.id: calls_wanted(run) for run in own}
             given = lane.shares.share_out(own, wanted, lane.room(own, slots))
             for run in own:
                 if given[run.id]:
                     self._queue(run, given[run.id], lane.spacing(run), budgets)
 
-    def _lane(self, model: str, traffic: rate_limit.Traffic) -> Lane:
+    def _lane(self, model: str, traffic: rate_limit.Traffic) -> ModelQueue:
         if model not in self._lanes:
-            self._lanes[model] = Lane(config().provider_of(model), traffic, time.monotonic())
+            self._lanes[model] = ModelQueue(config().provider_of(model), traffic, time.monotonic())
         lane = self._lanes[model]
         lane.observe(traffic, time.monotonic())
         if (limit := lane.learner.limit) and limit != traffic.learned_rate:

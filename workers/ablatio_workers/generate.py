@@ -12,10 +12,10 @@ from redis import RedisError
 from ablatio.config import config, settings
 from ablatio.errors import NotFound
 from ablatio.providers import chat
-from ablatio.providers.types import Dialect, ProviderError, Reply, Request, Trouble
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Request, Response
 from ablatio.store import answers, claims, metrics, tables
-from ablatio.store.claims import Claim
-from ablatio_workers import leases, rate_limit, requests, retry, setbacks
+from ablatio.store.claims import ClaimedCall
+from ablatio_workers import failed_calls, leases, rate_limit, requests, retry
 from ablatio_workers.app import app
 from ablatio_workers.rate_limit import Spacing
 from ablatio_workers.writing import Grouped, persistently
@@ -27,13 +27,13 @@ SAVE_SECONDS = 0.1
 """The longest that an answer waits for others to be stored with."""
 
 _LOST_TOO_OFTEN = ProviderError(
-    Trouble.REJECTED, "Each worker that took this call lost it. The workers' logs may say why."
+    ErrorKind.REJECTED, "Each worker that took this call lost it. The workers' logs may say why."
 )
 
 log = structlog.get_logger()
 
 
-def save_answers(new: Sequence[answers.Answer]) -> list[None]:
+def save_answers(new: Sequence[answers.StoredReply]) -> list[None]:
     answers.save(new)
     metrics.count_answers(new)
     return [None] * len(new)
@@ -56,7 +56,7 @@ def generate(
             if claim is None or (claim.reusable_answer and persistently(claims.reuse, claim)):
                 return None
             if claim.attempts >= settings().max_attempts:
-                return setbacks.record(claim, _LOST_TOO_OFTEN)
+                return failed_calls.record(claim, _LOST_TOO_OFTEN)
             request = requests.request_for(claim)
             if _await_turn(model, spacing, turn):
                 return _call(claim, request, spacing)
@@ -90,18 +90,18 @@ def _sleep_until(moment: float) -> None:
         time.sleep(seconds)
 
 
-def _call(claim: Claim, request: Request, spacing: Spacing) -> None:
+def _call(claim: ClaimedCall, request: Request, spacing: Spacing) -> None:
     started = time.monotonic()
     try:
         reply, dialect = _ask(claim, request)
     except ProviderError as error:
         with suppress(RedisError):
-            if error.trouble is Trouble.THROTTLED or error.retry_after:
+            if error.kind is ErrorKind.THROTTLED or error.retry_after:
                 hold = min(error.retry_after or 0, retry.THROTTLED_PATIENCE_SECONDS)
                 rate_limit.note_refusal(claim.model, hold)
             rate_limit.note_advertised(claim.model, error.limits)
             rate_limit.settle(claim.model, spacing, 0)
-        return setbacks.record(claim, error)
+        return failed_calls.record(claim, error)
     seconds = time.monotonic() - started
     _save(requests.answer_from(claim, request.temperature, dialect, reply, seconds))
     with suppress(RedisError):
@@ -112,7 +112,7 @@ def _call(claim: Claim, request: Request, spacing: Spacing) -> None:
         persistently(claims.learn_dialect, claim.run_id, asdict(dialect))
 
 
-def _ask(claim: Claim, request: Request) -> tuple[Reply, Dialect]:
+def _ask(claim: ClaimedCall, request: Request) -> tuple[Response, Dialect]:
     """The reply, and the dialect that the model accepted."""
     dialect = Dialect(**claim.dialect or {})
     # The SDKs' timeout is for each read, so a reply that trickles in would never meet it.
@@ -122,20 +122,20 @@ def _ask(claim: Claim, request: Request) -> tuple[Reply, Dialect]:
             with gevent.Timeout(seconds):
                 return chat.complete(request, dialect), dialect
         except ProviderError as error:
-            if error.trouble is not Trouble.DIALECT or error.dialect in (None, dialect):
+            if error.kind is not ErrorKind.DIALECT or error.dialect in (None, dialect):
                 raise
             dialect = error.dialect or dialect
         except gevent.Timeout:
             message = f"{claim.model}: no complete answer within {seconds:g} s."
-            raise ProviderError(Trouble.TRANSIENT, message, maybe_billed=True) from None
+            raise ProviderError(ErrorKind.TRANSIENT, message, maybe_billed=True) from None
         except Exception as error:
             # Left alone, the lease would run out and the call be paid for again and again.
             log.exception("unexpected error in a call", analysis_id=claim.analysis_id)
             message = f"{claim.model}: an unexpected {type(error).__name__}; see the worker's log."
-            raise ProviderError(Trouble.REJECTED, message, maybe_billed=True) from None
+            raise ProviderError(ErrorKind.REJECTED, message, maybe_billed=True) from None
 
 
-def _limited_tokens(model: str, reply: Reply) -> int:
+def _limited_tokens(model: str, reply: Response) -> int:
     """The tokens that count against the limit; Anthropic leaves out those read from its cache."""
     assert reply.usage
     free = reply.usage.cached_input_tokens if config().provider_of(model).kind == "anthropic" else 0

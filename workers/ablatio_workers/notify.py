@@ -6,8 +6,9 @@ from typing import Any
 import structlog
 from sqlalchemy import Row
 
-from ablatio import analyses, notices
+from ablatio import notices
 from ablatio.config import NotifyConfig, config, settings
+from ablatio.engine import analyses
 from ablatio.errors import NotFound
 from ablatio.store import outbox, tables
 from ablatio.store.database import DATABASE_DOWN

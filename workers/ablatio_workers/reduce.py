@@ -4,9 +4,9 @@ import threading
 
 import structlog
 
-from ablatio.child import Child
 from ablatio.errors import Unavailable
 from ablatio.store import reductions, tables
+from ablatio.subprocesses import Subprocess
 from ablatio_workers import leases
 from ablatio_workers.app import app
 from ablatio_workers.stopping import stop
@@ -16,13 +16,13 @@ MOST_ATTEMPTS = 5
 MOST_AT_ONCE = 3
 
 log = structlog.get_logger()
-_idle: list[Child] = []
+_idle: list[Subprocess] = []
 _at_once = threading.Semaphore(MOST_AT_ONCE)
 
 
 def start_reducer() -> None:
     """Keep one ready, as it takes a second to start."""
-    _idle.append(Child("ablatio_workers.reducer"))
+    _idle.append(Subprocess("ablatio_workers.reducer"))
 
 
 @app.task(name="ablatio.reduce")

@@ -9,16 +9,16 @@ from typing import Any
 
 import structlog
 
-from ablatio import child, logs
+from ablatio import logs, subprocesses
 from ablatio.documents import Status
+from ablatio.engine.rounds import add_round
 from ablatio.errors import AblatioError, NotFound
-from ablatio.method import reduction
-from ablatio.method.allowance import allowance
 from ablatio.method.evidence import Embed
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Caution, Results
+from ablatio.method.studies import reduction
+from ablatio.method.studies.allowance import allowance
 from ablatio.providers.types import Dialect
-from ablatio.rounds import add_round
 from ablatio.store import lifecycle, outputs, statuses, vectors
 from ablatio.store.database import DATABASE_DOWN, engine
 from ablatio_workers.stopping import stop
@@ -81,7 +81,7 @@ def _embedder(experiment: Experiment, analysis_id: str) -> Embed | None:
         case "tfidf_local":
             return None
         case "local_embedding":
-            from ablatio.local import embeddings
+            from ablatio.embedded.models import embeddings
 
             return vectors.remembering(embeddings.embed, embeddings.MODEL, analysis_id)
         case "voyage_api":
@@ -107,4 +107,4 @@ def _concessions(experiment: Experiment, analysis_id: str) -> Iterator[Caution]:
 
 if __name__ == "__main__":
     logs.configure()
-    child.serve(answer)
+    subprocesses.serve(answer)

@@ -6,10 +6,10 @@ from functools import lru_cache
 from ablatio.errors import NotFound
 from ablatio.method.experiment import Experiment
 from ablatio.providers import prices
-from ablatio.providers.types import Dialect, Reply, Request, Usage
+from ablatio.providers.types import Dialect, Request, Response, Usage
 from ablatio.store import outputs, statuses
-from ablatio.store.answers import Answer
-from ablatio.store.claims import Claim
+from ablatio.store.answers import StoredReply
+from ablatio.store.claims import ClaimedCall
 from ablatio_workers.writing import persistently
 
 _loading = threading.Lock()
@@ -22,7 +22,7 @@ def experiment(analysis_id: str) -> Experiment:
     return persistently(statuses.experiment, analysis_id)
 
 
-def request_for(claim: Claim) -> Request:
+def request_for(claim: ClaimedCall) -> Request:
     with _loading:
         whole = experiment(claim.analysis_id)
         system = _system_prompt(claim.analysis_id, claim.model, claim.condition_id)
@@ -38,11 +38,15 @@ def request_for(claim: Claim) -> Request:
 
 
 def answer_from(
-    claim: Claim, temperature: float | None, dialect: Dialect, reply: Reply, seconds: float | None
-) -> Answer:
+    claim: ClaimedCall,
+    temperature: float | None,
+    dialect: Dialect,
+    reply: Response,
+    seconds: float | None,
+) -> StoredReply:
     """`seconds` is None for a reply from a batch."""
     cost = prices.cost(claim.model, reply.usage, batch=seconds is None) if reply.usage else None
-    return Answer(
+    return StoredReply(
         call_id=claim.call_id,
         model=claim.model,
         raw=reply.raw,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ablatio.config import settings
 from ablatio.documents import State
-from ablatio.providers.types import ProviderError, Trouble
+from ablatio.providers.types import ErrorKind, ProviderError
 from ablatio.store.claims import RunHealth
 
 LONGEST_BACKOFF_SECONDS = 60
@@ -30,22 +30,22 @@ def decide(
     error: ProviderError, attempts: int, scenarios: int, health: Callable[[], RunHealth]
 ) -> Decision:
     """`attempts` is how many the call has used before this one."""
-    match error.trouble:
-        case Trouble.BAD_KEY | Trouble.NO_CREDIT:
+    match error.kind:
+        case ErrorKind.BAD_KEY | ErrorKind.NO_CREDIT:
             return Decision(0, stop_as="paused", reason=error.message)
-        case Trouble.UNKNOWN_MODEL:
+        case ErrorKind.UNKNOWN_MODEL:
             return Decision(0, stop_as="failed", reason=error.message)
-        case Trouble.DIALECT:
+        case ErrorKind.DIALECT:
             return Decision(0, uses_attempt=True) if _may_retry(attempts) else Decision(None)
-        case Trouble.THROTTLED:
+        case ErrorKind.THROTTLED:
             return _throttled(error, health())
-        case Trouble.REJECTED:
+        case ErrorKind.REJECTED:
             run = health()
             if not run.answers and run.failing_calls + 1 >= HOPELESS_CALLS:
                 reason = f"The first {HOPELESS_CALLS} calls were all rejected. {error.message}"
                 return Decision(None, stop_as="failed", reason=reason)
             return Decision(None)
-        case Trouble.TRANSIENT | Trouble.UNREACHABLE:
+        case ErrorKind.TRANSIENT | ErrorKind.UNREACHABLE:
             if _may_retry(attempts):
                 return Decision(backoff(attempts, error.retry_after), uses_attempt=True)
             if _is_outage(error, health(), scenarios):
@@ -76,7 +76,7 @@ def _throttled(error: ProviderError, run: RunHealth) -> Decision:
 
 def _is_outage(error: ProviderError, run: RunHealth, scenarios: int) -> bool:
     """Failures that keep to one condition or one scenario are the requests' own."""
-    if error.trouble is Trouble.UNREACHABLE or run.failing_calls >= OUTAGE_CALLS:
+    if error.kind is ErrorKind.UNREACHABLE or run.failing_calls >= OUTAGE_CALLS:
         return True
     widespread = run.failing_conditions > 1 and run.failing_scenarios >= min(2, scenarios)
     return widespread and (run.failing_calls >= HOPELESS_CALLS or not run.answers)

@@ -8,8 +8,8 @@ from collections.abc import AsyncIterator
 
 from starlette.concurrency import run_in_threadpool
 
-from ablatio import analyses
 from ablatio.documents import ACTIVE, Progress
+from ablatio.engine import analyses
 from ablatio.errors import NotFound
 from ablatio.store.database import DATABASE_DOWN
 

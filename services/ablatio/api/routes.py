@@ -9,7 +9,7 @@ from fastapi.responses import HTMLResponse, StreamingResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from pydantic import AwareDatetime
 
-from ablatio import analyses, exports, planning
+from ablatio import exports
 from ablatio.api import pages, progress
 from ablatio.api.bodies import Body, parse_body, reply, takes
 from ablatio.api.problems import documented
@@ -23,6 +23,7 @@ from ablatio.documents import (
     StatusPage,
     UserSpending,
 )
+from ablatio.engine import analyses, planning
 from ablatio.errors import Unauthorized
 from ablatio.method.results import Results
 from ablatio.method.spec import Spec

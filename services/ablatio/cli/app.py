@@ -2,7 +2,7 @@
 
 import typer
 
-from ablatio.cli import authoring, doctor, keys, reading, running, serving, steering
+from ablatio.cli import authoring, doctor, inspecting, keys, running, serving, steering
 
 app = typer.Typer(
     help="""Find out which parts of a system prompt do the work.
@@ -26,12 +26,12 @@ for command in (
     running.run,
     running.prune,
     running.check,
-    reading.list_,
-    reading.status,
-    reading.results,
-    reading.report,
-    reading.export,
-    reading.spending,
+    inspecting.list_,
+    inspecting.status,
+    inspecting.results,
+    inspecting.report,
+    inspecting.export,
+    inspecting.spending,
     steering.cancel,
     steering.resume,
     steering.rescore,

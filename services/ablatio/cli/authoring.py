@@ -34,8 +34,8 @@ def init(
     """
     from ablatio.cli import outputs
     from ablatio.cli.terminal import note
+    from ablatio.engine.planning import embed_locally
     from ablatio.files.starter import SCHEMA_FILE, starter_spec
-    from ablatio.planning import embed_locally
 
     text = starter_spec(prompt, granularity, embed_locally, models or (), scenarios)
     path = None if out == Path("-") else out or prompt.with_suffix(".yaml")
@@ -57,9 +57,9 @@ def plan(
     as_json: Json = False,
 ) -> None:
     """Show the segments, rules, calls and cost, without a call."""
-    from ablatio import planning
     from ablatio.cli.terminal import print_json
     from ablatio.cli.views.plan import show_plan
+    from ablatio.engine import planning
 
     spec = read_spec(spec_file, scenarios, models, confirm=confirm or None)
     if _only_the_service_knows(spec):

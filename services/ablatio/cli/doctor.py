@@ -146,7 +146,7 @@ def _redis(place: str) -> str:
 
 
 def _workers(is_embedded: bool) -> str:
-    from ablatio.phrases import count
+    from ablatio.formatting import count
     from ablatio.store import fleet
 
     if workers := fleet.live_workers():
@@ -161,8 +161,8 @@ def _provider(name: str) -> str:
     from ablatio.config import config
     from ablatio.providers import endpoints
 
-    if trouble := endpoints.check(name):
-        raise Unavailable(trouble)
+    if kind := endpoints.check(name):
+        raise Unavailable(kind)
     was_asked = config().providers[name].kind in {"anthropic", "openai"}
     return "Answers." if was_asked else "Set up. It has no free request to try."
 

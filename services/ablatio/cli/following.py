@@ -14,9 +14,9 @@ from ablatio.cli.views.progress import progress_display
 from ablatio.cli.views.status import how_to_go_on
 from ablatio.documents import ACTIVE, Progress, Status
 from ablatio.errors import AblatioError
+from ablatio.formatting import count
 from ablatio.method.results import Results
 from ablatio.method.spec import Spec
-from ablatio.phrases import count
 
 MOST_CALLS_UNASKED = 150
 
@@ -28,7 +28,7 @@ def submitted(spec: Spec, yes: bool, detach: bool = False) -> Iterator[tuple[Con
         with client:
             plan = client.plan(spec)  # Its providers and prices count, not those set up here.
     else:
-        from ablatio import planning
+        from ablatio.engine import planning
 
         plan = planning.plan(planning.prepare(spec))
     show_estimate(spec, plan)

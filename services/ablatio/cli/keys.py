@@ -48,7 +48,7 @@ def budget(
     """Set what a key may spend in a calendar month."""
     from ablatio.cli import stack
     from ablatio.cli.terminal import note
-    from ablatio.phrases import dollars
+    from ablatio.formatting import dollars
     from ablatio.store import keys
 
     limit = None if usd.lower() == "none" else amount(usd)

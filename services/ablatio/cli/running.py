@@ -81,7 +81,7 @@ def prune(
     If it can't be verified, nothing is written and the exit status is 1.
     """
     from ablatio.cli import following, outputs, presenting
-    from ablatio.method.prompt import assemble
+    from ablatio.method.prompt.assembly import assemble
 
     spec = read_spec(spec_file, scenarios, models, budget_usd=budget_usd, max_calls=max_calls)
     spec = changed(spec, confirm=True, against=None)
@@ -143,7 +143,7 @@ def demo(
     spec = read_spec(DEMO_SPEC, None, None, confirm=not quick)
     outputs.require_writable(out)
     if not settings().url:
-        from ablatio.local import chat
+        from ablatio.embedded.models import chat
 
         note(f"The demo runs {chat.MODEL} on this CPU. The first run downloads it (720 MB).")
         chat.ensure_model()

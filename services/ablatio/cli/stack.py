@@ -40,7 +40,7 @@ def servers() -> Iterator[None]:
     if has_own_servers():
         yield
         return
-    from ablatio.local import servers as embedded
+    from ablatio.embedded.servers import lifetime as embedded
 
     with embedded.servers(settings().database_url, settings().redis_url, settings().home) as urls:
         set_environment(database_url=urls.database, redis_url=urls.redis)

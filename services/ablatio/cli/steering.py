@@ -87,7 +87,7 @@ def delete(id: Id, yes: Yes = False) -> None:
     """Delete an analysis, with its prompts and outputs, for good."""
     from ablatio.cli.connection import service
     from ablatio.cli.terminal import is_interactive, note, visible
-    from ablatio.phrases import count
+    from ablatio.formatting import count
 
     with service() as client:
         if is_interactive() and not yes:

@@ -9,9 +9,9 @@ from ablatio.files.text import read_text
 from ablatio.files.yaml_writer import dump_yaml
 from ablatio.method.evidence import Embed
 from ablatio.method.limits import MAX_RULES
-from ablatio.method.rule_reader import propose_rules
+from ablatio.method.prompt.segmentation import split
 from ablatio.method.rules import Rule
-from ablatio.method.segmentation import split
+from ablatio.method.rules.proposals import propose_rules
 from ablatio.method.spec import BLANK_LINE, Granularity, Segment, Spec
 from ablatio.method.validation import parse
 

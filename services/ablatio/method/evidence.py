@@ -46,7 +46,7 @@ class ToolCall:
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class Reply:
     scenario: str
     repeat: int = 1
     text: str = ""
@@ -63,23 +63,23 @@ class Evidence(Protocol):
     def conditions(self, model: str) -> Sequence[Condition]:
         """In the order in which they were first asked for."""
 
-    def outputs(self, model: str, condition: str) -> Sequence[Output]:
+    def replies(self, model: str, condition: str) -> Sequence[Reply]:
         """Missing ones too. Empty for a condition that was never called."""
 
 
 class EvidenceInMemory:
-    def __init__(self, answered: Iterable[tuple[Call, Output]] = ()) -> None:
+    def __init__(self, answered: Iterable[tuple[Call, Reply]] = ()) -> None:
         self._conditions: dict[str, dict[str, Condition]] = defaultdict(dict)
-        self._outputs: dict[tuple[str, str], list[Output]] = defaultdict(list)
-        for call, output in answered:
-            self.add(call, output)
+        self._outputs: dict[tuple[str, str], list[Reply]] = defaultdict(list)
+        for call, reply in answered:
+            self.add(call, reply)
 
-    def add(self, call: Call, output: Output) -> None:
+    def add(self, call: Call, reply: Reply) -> None:
         self._conditions[call.model].setdefault(call.condition.name, call.condition)
-        self._outputs[call.model, call.condition.name].append(output)
+        self._outputs[call.model, call.condition.name].append(reply)
 
     def conditions(self, model: str) -> Sequence[Condition]:
         return list(self._conditions[model].values())
 
-    def outputs(self, model: str, condition: str) -> Sequence[Output]:
+    def replies(self, model: str, condition: str) -> Sequence[Reply]:
         return self._outputs.get((model, condition), [])

@@ -5,7 +5,7 @@ from functools import cached_property
 from pydantic import BaseModel
 
 from ablatio.method.evidence import Condition
-from ablatio.method.prompt import assemble
+from ablatio.method.prompt.assembly import assemble
 from ablatio.method.rules import Rule
 from ablatio.method.spec import Message, Scenario, Segment, Spec
 

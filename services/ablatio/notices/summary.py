@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from ablatio.documents import Status
-from ablatio.method.effects import clearest_first, is_clear
+from ablatio.formatting import dollars
 from ablatio.method.results import Check, Listing, ModelResult, Pruned, Results
-from ablatio.phrases import dollars
+from ablatio.method.scoring.effects import clearest_first, is_clear
 
 _EFFECTS_SHOWN = 5
 _OUTCOMES = {"failed": "has failed", "cancelled": "was cancelled"}

@@ -5,7 +5,7 @@ from typing import Any
 from ablatio.method.evidence import ToolCall
 from ablatio.providers import prompt_cache, wire
 from ablatio.providers.provider import Provider, model_id
-from ablatio.providers.types import Dialect, FinishReason, Reply, Request, Usage
+from ablatio.providers.types import Dialect, FinishReason, Request, Response, Usage
 from ablatio.providers.wire import dig
 
 PATH = "/v1/messages"
@@ -40,7 +40,7 @@ def headers(body: dict[str, Any]) -> dict[str, str]:
     return {"anthropic-version": LAST_VERSION_WITH_TEMPERATURE} if "temperature" in body else {}
 
 
-def reply(provider: Provider, document: Any, raw: bytes) -> Reply:
+def reply(provider: Provider, document: Any, raw: bytes) -> Response:
     content, reason = dig(document, "content"), dig(document, "stop_reason")
 
     def blocks(*kinds: str) -> list[Any]:
@@ -62,7 +62,7 @@ def reply(provider: Provider, document: Any, raw: bytes) -> Reply:
     else:
         raise wire.Garbled("the reply holds no answer")
     thinking = blocks("thinking", "redacted_thinking")
-    return Reply(
+    return Response(
         raw=raw,
         text="".join(wire.text(block.get("text")) for block in blocks("text")),
         finish_reason=finish,

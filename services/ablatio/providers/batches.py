@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from ablatio.providers import anthropic_batches, chat, failures, openai_batches, sdk, wire
 from ablatio.providers.provider import Provider, provider_of
-from ablatio.providers.types import Dialect, ProviderError, Reply, Request, Trouble
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Request, Response
 
 MAX_REQUESTS = 50_000
 MAX_BYTES = 100_000_000
@@ -47,7 +47,7 @@ def submit(model: str, token: str, requests: Mapping[str, Request], dialect: Dia
         if error.status in (404, 405, 501):
             raise _no_batches(provider) from None
         # A server can fail after it has made the batch.
-        error.maybe_billed |= error.trouble is Trouble.TRANSIENT
+        error.maybe_billed |= error.kind is ErrorKind.TRANSIENT
         raise
     return batch_id
 
@@ -80,7 +80,7 @@ def poll(model: str, batch_id: str) -> bool:
 
 def results(
     model: str, batch_id: str, dialect: Dialect
-) -> Iterator[tuple[str, Reply | ProviderError]]:
+) -> Iterator[tuple[str, Response | ProviderError]]:
     """Each custom id of an ended batch, with its answer or why it has none.
 
     The error that is raised has `whole_batch` if the batch failed as a whole. After any other, the
@@ -112,11 +112,11 @@ def cancel(model: str, batch_id: str) -> None:
 
 def _read(
     provider: Provider, model: str, outcome: bytes | failures.Refusal | str, sent: failures.Sent
-) -> Reply | ProviderError:
+) -> Response | ProviderError:
     """An outcome is a reply's body, a refusal, or why the request was never run."""
     if isinstance(outcome, str):
         why = failures.quote(provider, outcome)
-        return ProviderError(Trouble.TRANSIENT, f"{model}: not run in its batch: {why}.")
+        return ProviderError(ErrorKind.TRANSIENT, f"{model}: not run in its batch: {why}.")
     if isinstance(outcome, failures.Refusal):
         return failures.explain(provider, model, outcome, sent)
     try:
@@ -145,6 +145,6 @@ def _newest_first(provider: Provider) -> Iterator[Any]:
 
 def _no_batches(provider: Provider) -> ProviderError:
     return ProviderError(
-        Trouble.UNKNOWN_MODEL,
+        ErrorKind.UNKNOWN_MODEL,
         f"{provider.name} has no batch API at {provider.base_url}. Set `batch: false`.",
     )

@@ -4,17 +4,17 @@ from contextlib import suppress
 from dataclasses import asdict, replace
 
 from ablatio.errors import AblatioError, BadInput
-from ablatio.method.tokens import estimate_tokens
+from ablatio.method.prompt.tokens import estimate_tokens
 from ablatio.providers import anthropic_format, failures, openai_format, rate_headers, sdk, wire
 from ablatio.providers.provider import Provider, model_id, provider_of
-from ablatio.providers.types import Dialect, ProviderError, Reply, Request, Trouble, Usage
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Request, Response, Usage
 
 FORMATS = {"anthropic": anthropic_format, "openai": openai_format}
 LOCAL_PUBLISHER = "huggingfacetb/"
 OLLAMA_CONTEXTS = [2**power for power in range(11, 19)]
 
 
-def complete(request: Request, dialect: Dialect) -> Reply:
+def complete(request: Request, dialect: Dialect) -> Response:
     """Makes one HTTP request and raises only ProviderError."""
     provider = _chat_provider(request.model)
     if provider.settings.kind == "local":
@@ -42,11 +42,11 @@ def warm_up(model: str) -> None:
 
 def read_reply(
     provider: Provider, model: str, raw: bytes, sent: failures.Sent, headers: dict[str, str]
-) -> Reply:
+) -> Response:
     """Reads a body that came with status 200, which doesn't make it an answer."""
     document = wire.decode(raw)
     try:
-        reply: Reply = FORMATS[provider.settings.kind].reply(provider, document, raw)
+        reply: Response = FORMATS[provider.settings.kind].reply(provider, document, raw)
     except wire.Garbled as garbled:
         if error := wire.dig(document, "error"):
             refusal = failures.Refusal(failures.status_of(error), raw, headers)
@@ -54,7 +54,7 @@ def read_reply(
         fault = garbled if document else f"the reply from {provider.base_url} is not JSON"
         start = failures.quote(provider, raw[:2000].decode(errors="replace"))[:200]
         message = f"{model}: {fault}: {start or 'it is empty'}"
-        raise ProviderError(Trouble.TRANSIENT, message, maybe_billed=True) from None
+        raise ProviderError(ErrorKind.TRANSIENT, message, maybe_billed=True) from None
     return reply
 
 
@@ -62,36 +62,36 @@ def _chat_provider(model: str) -> Provider:
     try:
         provider = provider_of(model)
     except BadInput as error:
-        raise ProviderError(Trouble.UNKNOWN_MODEL, str(error)) from None
+        raise ProviderError(ErrorKind.UNKNOWN_MODEL, str(error)) from None
     if provider.settings.kind == "voyage":
         message = f"{model}: {provider.name} makes embeddings and has no chat models."
-        raise ProviderError(Trouble.UNKNOWN_MODEL, message)
+        raise ProviderError(ErrorKind.UNKNOWN_MODEL, message)
     return provider
 
 
-def _complete_locally(request: Request) -> Reply:
-    from ablatio.local import chat as local
+def _complete_locally(request: Request) -> Response:
+    from ablatio.embedded.models import chat as local
 
     def plain(name: str) -> str:
         return name.lower().removeprefix(LOCAL_PUBLISHER)
 
     if plain(model_id(request.model)) != plain(local.MODEL):
         message = f"There is no model {request.model}. The local model is local/{local.MODEL}."
-        raise ProviderError(Trouble.UNKNOWN_MODEL, message)
+        raise ProviderError(ErrorKind.UNKNOWN_MODEL, message)
     if request.tools:
         message = f"{request.model} can't call tools. Drop `tools` or choose another model."
-        raise ProviderError(Trouble.REJECTED, message)
+        raise ProviderError(ErrorKind.REJECTED, message)
     try:
         answer = local.complete(
             request.system, request.messages, request.max_tokens, request.temperature
         )
     except BadInput as error:
-        raise ProviderError(Trouble.REJECTED, str(error)) from None
+        raise ProviderError(ErrorKind.REJECTED, str(error)) from None
     except AblatioError as error:
-        raise ProviderError(Trouble.UNREACHABLE, str(error)) from None
+        raise ProviderError(ErrorKind.UNREACHABLE, str(error)) from None
     except Exception as error:
-        raise ProviderError(Trouble.TRANSIENT, f"The local model failed: {error!r}") from error
-    return Reply(
+        raise ProviderError(ErrorKind.TRANSIENT, f"The local model failed: {error!r}") from error
+    return Response(
         raw=wire.encode(asdict(answer)),
         text=answer.text,
         finish_reason="length" if answer.cut_off else "stop",
@@ -100,7 +100,7 @@ def _complete_locally(request: Request) -> Reply:
     )
 
 
-def _refuse_shortened_prompt(request: Request, reply: Reply) -> None:
+def _refuse_shortened_prompt(request: Request, reply: Response) -> None:
     """Ollama drops what doesn't fit its context, the system prompt first, and reports success.
 
     Its token count gives that away: it is fewer than the words sent, or just fills a context.
@@ -113,7 +113,7 @@ def _refuse_shortened_prompt(request: Request, reply: Reply) -> None:
     filled = any(abs(read - size) <= 4 for size in OLLAMA_CONTEXTS) and expected > read * 3 // 4
     if filled or read < max(len(sent.split()), expected // 8):
         raise ProviderError(
-            Trouble.REJECTED,
+            ErrorKind.REJECTED,
             f"{request.model} read only {read:,} tokens of a request of about {expected:,}, so it "
             "can't have seen the whole prompt. Restart Ollama with a larger OLLAMA_CONTEXT_LENGTH.",
         )

@@ -2,7 +2,7 @@
 
 from ablatio.config import config
 from ablatio.providers.provider import provider_of
-from ablatio.providers.types import ProviderError, Trouble
+from ablatio.providers.types import ErrorKind, ProviderError
 
 CHECK_SECONDS = 10.0
 
@@ -37,5 +37,5 @@ def check(name: str) -> str | None:
                     provider, path, timeout=min(CHECK_SECONDS, provider.settings.timeout_seconds)
                 )
     except ProviderError as error:
-        return None if error.trouble is Trouble.THROTTLED else error.message
+        return None if error.kind is ErrorKind.THROTTLED else error.message
     return None

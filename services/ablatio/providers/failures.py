@@ -10,7 +10,7 @@ from typing import Any
 
 from ablatio.providers import openai_format, rate_headers, wire
 from ablatio.providers.provider import Provider, model_id
-from ablatio.providers.types import Dialect, ProviderError, Trouble
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -103,17 +103,17 @@ def explain(
     wording = " ".join(_strings(document, WORDING_KEYS)) or refusal.body.decode(errors="replace")
     codes = " ".join(_strings(document, WORDING_KEYS + CODE_KEYS + GEMINI_QUOTA_KEYS))
     clues = (codes or wording)[:4000]
-    trouble, advice = _diagnose(provider, model, refusal.status, clues)
+    kind, advice = _diagnose(provider, model, refusal.status, clues)
     dialect = None
-    if sent and refusal.status in (400, 422) and trouble is Trouble.REJECTED and not advice:
+    if sent and refusal.status in (400, 422) and kind is ErrorKind.REJECTED and not advice:
         dialect = _next_dialect(provider, sent, clues)
     if dialect:
-        trouble, advice = Trouble.DIALECT, "It will be asked again in another way."
+        kind, advice = ErrorKind.DIALECT, "It will be asked again in another way."
     delay = RETRY_DELAY.search(refusal.body)
     hint = f"retry in {delay[1].decode()}" if delay else clues
     said = quote(provider, wording) or "no reason given"
     return ProviderError(
-        trouble,
+        kind,
         f"{model or provider.name}: HTTP {refusal.status}: {said.rstrip('.')}. {advice}".strip(),
         retry_after=rate_headers.retry_after(refusal.headers, hint),
         dialect=dialect,
@@ -125,7 +125,7 @@ def explain(
 
 def unreachable(provider: Provider, who: str, detail: str) -> ProviderError:
     return ProviderError(
-        Trouble.UNREACHABLE,
+        ErrorKind.UNREACHABLE,
         f"{who}: can't connect to {provider.base_url} ({detail}). "
         "Check that the server is up and that `base_url` is right.",
     )
@@ -149,34 +149,37 @@ def quote(provider: Provider, words: str) -> str:
     return wire.one_line(KEY_LIKE.sub("[key]", words[:2000]), most=400)
 
 
-def _diagnose(provider: Provider, model: str, status: int, clues: str) -> tuple[Trouble, str]:
+def _diagnose(provider: Provider, model: str, status: int, clues: str) -> tuple[ErrorKind, str]:
     refused = status < 500
     if status == 402 or (refused and _out_of_money(clues)):
-        return Trouble.NO_CREDIT, "Add credit or raise the account's limit, then resume."
+        return ErrorKind.NO_CREDIT, "Add credit or raise the account's limit, then resume."
     if status in (413, 429) and OVER_TOKEN_LIMIT.search(clues):
-        return Trouble.REJECTED, (
+        return ErrorKind.REJECTED, (
             "The request is too large for the account's limits. "
             "Lower `max_tokens`, shorten the input or ask the provider for a higher limit."
         )
     if status == 429 or (status in (400, 403) and RATE.search(clues)):
-        return Trouble.THROTTLED, ""
+        return ErrorKind.THROTTLED, ""
     if status == 413 or (status in (400, 422, 500) and CONTEXT.search(clues)):
-        return Trouble.REJECTED, (
+        return ErrorKind.REJECTED, (
             "The request is too long for the model. "
             "Shorten the prompt, set `max_input_chars` or lower `max_tokens`."
         )
     if status == 403 and MODERATED.search(clues):
-        return Trouble.REJECTED, ""
+        return ErrorKind.REJECTED, ""
     if status in (404, 405, 410) or (refused and UNKNOWN_MODEL.search(clues)):
         name = f"the name {model_id(model)!r}, that the key may use it, and " if model else ""
-        return Trouble.UNKNOWN_MODEL, f"Check {name}that {provider.base_url} is the API's base URL."
+        return (
+            ErrorKind.UNKNOWN_MODEL,
+            f"Check {name}that {provider.base_url} is the API's base URL.",
+        )
     if status in (401, 403, 407) or (refused and BAD_KEY.search(clues)):
         if variable := provider.settings.api_key_env:
-            return Trouble.BAD_KEY, f"Check the key in {variable} and what it may do."
-        return Trouble.BAD_KEY, f"Set `api_key_env` under [providers.{provider.name}]."
+            return ErrorKind.BAD_KEY, f"Check the key in {variable} and what it may do."
+        return ErrorKind.BAD_KEY, f"Set `api_key_env` under [providers.{provider.name}]."
     if not refused or status in (408, 409, 423, 424, 425, 498, 499):
-        return Trouble.TRANSIENT, ""
-    return Trouble.REJECTED, ""
+        return ErrorKind.TRANSIENT, ""
+    return ErrorKind.REJECTED, ""
 
 
 def _out_of_money(clues: str) -> bool:

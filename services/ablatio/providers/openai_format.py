@@ -6,7 +6,7 @@ from typing import Any
 from ablatio.method.evidence import ToolCall
 from ablatio.providers import prompt_cache, wire
 from ablatio.providers.provider import Provider, model_id
-from ablatio.providers.types import Dialect, FinishReason, Reply, Request, Usage
+from ablatio.providers.types import Dialect, FinishReason, Request, Response, Usage
 from ablatio.providers.wire import dig
 
 PATH = "/chat/completions"
@@ -48,7 +48,7 @@ def headers(body: dict[str, Any]) -> dict[str, str]:
     return {}
 
 
-def reply(provider: Provider, document: Any, raw: bytes) -> Reply:
+def reply(provider: Provider, document: Any, raw: bytes) -> Response:
     choice = next(iter(wire.items(dig(document, "choices"))), None)
     message = dig(choice, "message")
     reason = wire.text(dig(choice, "finish_reason")).lower()
@@ -72,7 +72,7 @@ def reply(provider: Provider, document: Any, raw: bytes) -> Reply:
         finish = "stop"
     else:
         raise wire.Garbled("the reply holds no answer")
-    return Reply(
+    return Response(
         raw=raw,
         text=text or refusal,
         finish_reason=finish,

@@ -7,7 +7,7 @@ from urllib.parse import urlsplit
 
 from ablatio.config import BUILT_IN_PROVIDERS, ProviderConfig, config
 from ablatio.errors import BadInput
-from ablatio.providers.types import ProviderError, Trouble
+from ablatio.providers.types import ErrorKind, ProviderError
 
 DEFAULT_URLS = {
     "anthropic": "https://api.anthropic.com",
@@ -74,7 +74,7 @@ class Provider:
             fault = f"{variable} holds a character that no key has. Copy the key again."
         else:
             return key
-        raise ProviderError(Trouble.BAD_KEY, f"There is no usable key for {self.name}. {fault}")
+        raise ProviderError(ErrorKind.BAD_KEY, f"There is no usable key for {self.name}. {fault}")
 
 
 def provider_of(model: str) -> Provider:

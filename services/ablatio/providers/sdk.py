@@ -17,7 +17,7 @@ import httpx2
 from ablatio.providers import failures, wire
 from ablatio.providers.connections import Connections
 from ablatio.providers.provider import Provider
-from ablatio.providers.types import ProviderError, Trouble
+from ablatio.providers.types import ErrorKind, ProviderError
 
 CONNECT_SECONDS = 10.0
 NOTHING_SENT = (
@@ -121,4 +121,4 @@ def _translate(
             f"no answer within {provider.settings.timeout_seconds:g} s. "
             f"If it needs longer, raise `timeout_seconds` under [providers.{provider.name}]"
         )
-    return ProviderError(Trouble.TRANSIENT, f"{who}: {detail.rstrip('.')}.", maybe_billed=True)
+    return ProviderError(ErrorKind.TRANSIENT, f"{who}: {detail.rstrip('.')}.", maybe_billed=True)

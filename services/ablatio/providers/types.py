@@ -56,7 +56,7 @@ class RateLimits:
 
 
 @dataclass(frozen=True)
-class Reply:
+class Response:
     raw: bytes
     """The body as it came."""
     text: str
@@ -70,7 +70,7 @@ class Reply:
     limits: RateLimits = RateLimits()
 
 
-class Trouble(StrEnum):
+class ErrorKind(StrEnum):
     THROTTLED = "throttled"
     """Over the rate limit: wait, and don't count the attempt."""
     UNREACHABLE = "unreachable"
@@ -88,7 +88,7 @@ class Trouble(StrEnum):
 
 @dataclass(eq=False)
 class ProviderError(AblatioError):
-    trouble: Trouble
+    kind: ErrorKind
     message: str
     """For users: the cause and the fix. It never holds a key."""
     retry_after: float | None = None

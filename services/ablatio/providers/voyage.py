@@ -10,7 +10,7 @@ from ablatio.config import settings
 from ablatio.method.text import well_formed
 from ablatio.providers import failures
 from ablatio.providers.provider import Provider, voyage_provider
-from ablatio.providers.types import ProviderError, Trouble
+from ablatio.providers.types import ErrorKind, ProviderError
 
 MODEL = "voyage-4"
 # Voyage counts tokens, 32,000 for a text and 320,000 for a request. A token is at least a byte.
@@ -21,7 +21,7 @@ BLANK = "(empty)"
 """Stands in for a blank text, which Voyage refuses."""
 ATTEMPTS = 5
 LONGEST_WAIT = 60.0
-PASSING = (Trouble.THROTTLED, Trouble.TRANSIENT, Trouble.UNREACHABLE)
+PASSING = (ErrorKind.THROTTLED, ErrorKind.TRANSIENT, ErrorKind.UNREACHABLE)
 
 
 def embed(texts: Sequence[str]) -> NDArray[np.float32]:
@@ -61,7 +61,7 @@ def _batches(chunks: Sequence[str]) -> Iterator[list[str]]:
 
 
 def _may_pass(error: BaseException) -> bool:
-    return isinstance(error, ProviderError) and error.trouble in PASSING
+    return isinstance(error, ProviderError) and error.kind in PASSING
 
 
 def _wait(state: RetryCallState) -> float:
@@ -89,7 +89,9 @@ def _request(provider: Provider, texts: list[str]) -> NDArray[np.float32]:
         raise _translate(provider, model, error) from None
     usable = vectors.ndim == 2 and np.isfinite(vectors).all() and vectors.any(axis=1).all()
     if not usable or len(vectors) != len(texts):
-        raise ProviderError(Trouble.TRANSIENT, f"{model}: the reply lacks a vector for some text.")
+        raise ProviderError(
+            ErrorKind.TRANSIENT, f"{model}: the reply lacks a vector for some text."
+        )
     return _unit(vectors)
 
 
@@ -103,7 +105,7 @@ def _translate(provider: Provider, model: str, error: Exception) -> ProviderErro
     detail = failures.quote(provider, str(error))
     if isinstance(error, APIConnectionError):
         return failures.unreachable(provider, model, detail)
-    return ProviderError(Trouble.TRANSIENT, f"{model}: no usable reply ({detail}).")
+    return ProviderError(ErrorKind.TRANSIENT, f"{model}: no usable reply ({detail}).")
 
 
 def _unit(rows: NDArray[np.float32]) -> NDArray[np.float32]:

@@ -80,7 +80,7 @@ _SAVE = text("""
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class StoredReply:
     call_id: int
     model: str
     raw: bytes
@@ -96,13 +96,13 @@ class Answer:
     latency_seconds: float | None
 
 
-def save(answers: Sequence[Answer]) -> None:
+def save(answers: Sequence[StoredReply]) -> None:
     """Store each answer and update every total with it. Saving one twice changes nothing."""
     by_call = {answer.call_id: answer for answer in answers}
     execute(_SAVE, ids=list(by_call), answers=json.dumps([_row(a) for a in by_call.values()]))
 
 
-def _row(answer: Answer) -> dict[str, object]:
+def _row(answer: StoredReply) -> dict[str, object]:
     return {
         "id": answer.call_id,
         "raw": "\\x" + answer.raw.hex(),

@@ -5,7 +5,7 @@ from typing import Any
 
 from sqlalchemy import Row, false, func, null, select, update
 
-from ablatio.store.claims import Claim
+from ablatio.store.claims import ClaimedCall
 from ablatio.store.database import engine, execute
 from ablatio.store.fleet import from_now
 from ablatio.store.tables import analyses, batches, calls, runs
@@ -22,14 +22,14 @@ def claim(batch_id: str, ticket: int) -> Row[Any] | None:
     return next(iter(rows), None)
 
 
-def open_calls(batch: Row[Any]) -> list[Claim]:
+def open_calls(batch: Row[Any]) -> list[ClaimedCall]:
     query = (
         select(*calls.c["id", "ticket", "analysis_id", "run_id"], runs.c.model)
         .add_columns(*calls.c["condition_id", "scenario", "attempts"], false(), null(), null())
         .join(runs, runs.c.id == calls.c.run_id)
         .where(calls.c.batch_id == batch.id, calls.c.status == "batched")
     )
-    return [Claim(*row) for row in execute(query.order_by(calls.c.number))]
+    return [ClaimedCall(*row) for row in execute(query.order_by(calls.c.number))]
 
 
 def announce(batch: Row[Any]) -> bool:

@@ -38,7 +38,7 @@ _CLAIM = text("""
 
 
 @dataclass(frozen=True, slots=True)
-class Claim:
+class ClaimedCall:
     call_id: int
     ticket: int
     analysis_id: str
@@ -64,13 +64,13 @@ class RunHealth:
     failing_scenarios: int
 
 
-def claim(tickets: Sequence[tuple[int, int]]) -> list[Claim | None]:
+def claim(tickets: Sequence[tuple[int, int]]) -> list[ClaimedCall | None]:
     """For each call id and ticket, the call if it is still there for the taking."""
     newest = dict(sorted(tickets))
     rows = execute(
         _CLAIM, ids=list(newest), tickets=list(newest.values()), lease=settings().lease_seconds
     )
-    won = {(row.id, row.ticket): Claim(*row[1:]) for row in rows if row.status == "running"}
+    won = {(row.id, row.ticket): ClaimedCall(*row[1:]) for row in rows if row.status == "running"}
     return [won.pop(ticket, None) for ticket in tickets]
 
 
@@ -81,7 +81,9 @@ def put_back(call_id: int, ticket: int) -> None:
     execute(update(calls).where(held, unsent).values(status="pending"))
 
 
-def postpone(claim: Claim, seconds: float, error: str, counts: bool, maybe_billed: bool) -> None:
+def postpone(
+    claim: ClaimedCall, seconds: float, error: str, counts: bool, maybe_billed: bool
+) -> None:
     """Have the call tried again. `counts` is whether this try used up an attempt."""
     with engine().begin() as connection:
         values = {"status": "waiting", "due_at": from_now(seconds), "error": error}
@@ -89,7 +91,7 @@ def postpone(claim: Claim, seconds: float, error: str, counts: bool, maybe_bille
             _note_trouble(connection, call, counts, maybe_billed, rest_until=from_now(REST_SECONDS))
 
 
-def fail(claim: Claim, error: str, maybe_billed: bool) -> None:
+def fail(claim: ClaimedCall, error: str, maybe_billed: bool) -> None:
     with engine().begin() as connection:
         values = {"status": "failed", "finished_at": func.now(), "error": error}
         if call := _settle(connection, claim, values | _failed_attempt()):
@@ -97,7 +99,7 @@ def fail(claim: Claim, error: str, maybe_billed: bool) -> None:
             _note_trouble(connection, call, True, maybe_billed, failed=runs.c.failed + 1)
 
 
-def reuse(claim: Claim) -> bool:
+def reuse(claim: ClaimedCall) -> bool:
     """Finish the call with its reusable answer, unless that has been deleted meanwhile."""
     with engine().begin() as connection:
         finish_reason = connection.scalar(
@@ -123,7 +125,7 @@ def learn_dialect(run_id: int, dialect: dict[str, bool]) -> None:
     execute(update(runs).where(runs.c.id == run_id).values(dialect=dialect))
 
 
-def health(claim: Claim) -> RunHealth:
+def health(claim: ClaimedCall) -> RunHealth:
     troubled = func.coalesce(func.extract("epoch", func.now() - runs.c.troubled_since), 0)
     query = select(runs.c.done, troubled, runs.c.failure_streak, runs.c.answered_at)
     for done, seconds, streak, answered_at in execute(query.where(runs.c.id == claim.run_id)):
@@ -165,7 +167,7 @@ def _failed_attempt() -> dict[str, Any]:
     return {"attempts": calls.c.attempts + 1, "first_failed_at": first}
 
 
-def _settle(connection: Connection, claim: Claim, values: dict[str, Any]) -> Row[Any] | None:
+def _settle(connection: Connection, claim: ClaimedCall, values: dict[str, Any]) -> Row[Any] | None:
     """Change the call, unless it has passed to another worker."""
     return connection.execute(
         update(calls)

@@ -9,7 +9,7 @@ from redis import RedisError
 from sqlalchemy import func, select
 
 from ablatio.documents import ACTIVE
-from ablatio.store.answers import Answer
+from ablatio.store.answers import StoredReply
 from ablatio.store.database import execute, redis_client
 from ablatio.store.tables import analyses, runs
 
@@ -29,7 +29,7 @@ def count(amounts: dict[Series, float]) -> None:
         pipeline.execute()
 
 
-def count_answers(answers: Iterable[Answer]) -> None:
+def count_answers(answers: Iterable[StoredReply]) -> None:
     amounts: dict[Series, float] = defaultdict(float)
     for answer in answers:
         model = answer.model

@@ -7,7 +7,7 @@ from typing import Any
 from sqlalchemy import Row, bindparam, exists, false, select
 
 from ablatio.documents import CallRecord, Spending
-from ablatio.method.evidence import Condition, Output, ToolCall
+from ablatio.method.evidence import Condition, Reply, ToolCall
 from ablatio.method.text import well_formed
 from ablatio.store.database import execute
 from ablatio.store.tables import TOKEN_COUNTS, answers, calls, runs
@@ -115,7 +115,7 @@ class StoredEvidence:
         run_id = self._run_ids[model]
         return [c for id, c in self._conditions.items() if (run_id, id) in self._called]
 
-    def outputs(self, model: str, condition: str) -> Sequence[Output]:
+    def replies(self, model: str, condition: str) -> Sequence[Reply]:
         run_id, condition_id = self._run_ids[model], self._condition_ids.get(condition)
         if (run_id, condition_id) not in self._called:
             return []
@@ -133,11 +133,11 @@ def _output(
     tool_calls: str,
     finish_reason: str,
     model_version: str | None,
-) -> Output:
+) -> Reply:
     if text is None:
-        return Output(scenario, repeat, missing="failed")
+        return Reply(scenario, repeat, missing="failed")
     tools = json.loads(tool_calls) if tool_calls != "[]" else ()
-    return Output(
+    return Reply(
         scenario,
         repeat,
         well_formed(text),

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
-from ablatio.method.effects import is_clear
+from ablatio.formatting import count
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Check, Pruned, Results
-from ablatio.phrases import count
+from ablatio.method.scoring.effects import is_clear
 from ablatio.web.factorial import clearest, describe
 from ablatio.web.formats import amount
 

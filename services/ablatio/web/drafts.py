@@ -7,11 +7,11 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from ablatio.documents import Plan
-from ablatio.method import designs
+from ablatio.formatting import count, dollars
 from ablatio.method.experiment import Experiment
 from ablatio.method.rules import Rule
 from ablatio.method.spec import Scenario, Segment, Spec
-from ablatio.phrases import count, dollars
+from ablatio.method.studies import designs
 
 Json = dict[str, Any]
 MOST_CONDITIONS_NAMED = 256

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from itertools import permutations
 from statistics import fmean
 
-from ablatio.method.effects import clearest_first
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Cell, Effect, ModelResult
+from ablatio.method.scoring.effects import clearest_first
 from ablatio.web.formats import amount
 
 MOST_PLOTS = 6

@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime
 
-from ablatio.phrases import count
+from ablatio.formatting import count
 
 # Control characters, lone surrogates, and the marks that reorder the text after them.
 _HIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")

@@ -1,7 +1,7 @@
 """The texts of the progress page, for its first rendering and for each update."""
 
 from ablatio.documents import ACTIVE, Progress
-from ablatio.phrases import count, dollars
+from ablatio.formatting import count, dollars
 from ablatio.web.formats import duration, visible
 
 _STAGES = {

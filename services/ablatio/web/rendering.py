@@ -10,8 +10,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from ablatio import phrases
-from ablatio.method.effects import is_clear
+from ablatio import formatting
+from ablatio.method.scoring.effects import is_clear
 from ablatio.web import formats
 
 STATIC = Path(__file__).parent / "static"
@@ -67,8 +67,8 @@ def _environment() -> Environment:
     environment.filters.update(
         amount=formats.amount,
         code_spans=_code_spans,
-        count=phrases.count,
-        dollars=phrases.dollars,
+        count=formatting.count,
+        dollars=formatting.dollars,
         excerpt=formats.excerpt,
         moment=formats.moment,
         number="{:,}".format,

@@ -5,11 +5,11 @@ from typing import Annotated
 import structlog
 from fastapi import Form, Response
 
-from ablatio import analyses
 from ablatio.api.bodies import Body, parse_body
-from ablatio.api.pages.reading import progress_page
 from ablatio.api.pages.routing import Viewer, for_form, go_to, page, page_router
+from ablatio.api.pages.viewing import progress_page
 from ablatio.documents import Rescoring, Resumption
+from ablatio.engine import analyses
 from ablatio.errors import BadInput
 from ablatio.method.validation import parse
 from ablatio.web import drafts

@@ -7,24 +7,24 @@ import structlog
 from fastapi import Header, Response
 from pydantic import Field
 
-from ablatio import analyses, planning
 from ablatio.api.bodies import Body, parse_body
 from ablatio.api.pages.routing import Viewer, for_form, page, page_router
 from ablatio.config import config
+from ablatio.embedded.models.chat import MODEL as LOCAL_MODEL
+from ablatio.engine import analyses, planning
 from ablatio.errors import BadInput
 from ablatio.files.documents import parse_json
 from ablatio.files.scenarios import parse_scenarios
 from ablatio.files.specs import spec_yaml
 from ablatio.files.text import decode
-from ablatio.local.chat import MODEL as LOCAL_MODEL
+from ablatio.formatting import count
 from ablatio.method import limits
-from ablatio.method.prompt import assemble
-from ablatio.method.rule_reader import propose_rules
+from ablatio.method.prompt.assembly import assemble
+from ablatio.method.prompt.segmentation import split
 from ablatio.method.rules import Rule
-from ablatio.method.segmentation import split
+from ablatio.method.rules.proposals import propose_rules
 from ablatio.method.spec import Granularity, Spec
 from ablatio.method.validation import Strict, parse
-from ablatio.phrases import count
 from ablatio.web import drafts
 
 log = structlog.get_logger()

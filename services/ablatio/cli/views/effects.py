@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from rich.table import Column
 
 from ablatio.cli.terminal import figures, heading, out, styled, table
-from ablatio.method.effects import clearest_first, is_clear
+from ablatio.formatting import count
 from ablatio.method.results import Effect, ModelResult
-from ablatio.phrases import count
+from ablatio.method.scoring.effects import clearest_first, is_clear
 
 MOST_EFFECTS_SHOWN = 10
 MOST_CELLS_SHOWN = 16

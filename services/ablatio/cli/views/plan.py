@@ -7,9 +7,9 @@ from rich.table import Column
 
 from ablatio.cli.terminal import err, excerpt, figures, filler, hanging, heading, out, styled, table
 from ablatio.documents import Plan
+from ablatio.formatting import count, dollars
+from ablatio.method.prompt.tokens import estimate_tokens
 from ablatio.method.spec import Spec
-from ablatio.method.tokens import estimate_tokens
-from ablatio.phrases import count, dollars
 
 
 def show_plan(spec: Spec, plan: Plan) -> None:

@@ -13,7 +13,7 @@ from rich.table import Table
 
 from ablatio.cli.terminal import err, note, styled
 from ablatio.documents import ACTIVE, Progress
-from ablatio.phrases import dollars
+from ablatio.formatting import dollars
 
 SECONDS_BETWEEN_LINES = 10
 

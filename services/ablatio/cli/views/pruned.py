@@ -5,8 +5,8 @@ import difflib
 from rich.panel import Panel
 
 from ablatio.cli.terminal import hanging, heading, out, styled
+from ablatio.formatting import count
 from ablatio.method.results import Pruned
-from ablatio.phrases import count
 
 DIFF_COLOURS = {"-": "red", "+": "green", "@": "dim"}
 

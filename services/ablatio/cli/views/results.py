@@ -7,8 +7,8 @@ from ablatio.cli.views.pruned import show_diff, show_prompt, show_savings
 from ablatio.cli.views.segments import show_comparison, show_segments
 from ablatio.cli.views.status import show_bill
 from ablatio.documents import Status
+from ablatio.formatting import count
 from ablatio.method.results import Check, Pruned, Results
-from ablatio.phrases import count
 
 LONGEST_QUOTE = 300
 LONGEST_PROMPT_SHOWN = 2_000

@@ -8,8 +8,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ablatio.cli.terminal import excerpt, figures, filler, heading, out, styled, table
+from ablatio.formatting import count
 from ablatio.method.results import Comparison, Lead, ModelResult, SegmentResult
-from ablatio.phrases import count
 
 COLOURS = {
     "critical": "bold red",

@@ -9,7 +9,7 @@ from rich.text import Text
 
 from ablatio.cli.terminal import excerpt, figures, hanging, out, say, styled, table
 from ablatio.documents import ACTIVE, Status, UserSpending
-from ablatio.phrases import count, dollars
+from ablatio.formatting import count, dollars
 
 if TYPE_CHECKING:
     from ablatio.store.keys import KeyRecord

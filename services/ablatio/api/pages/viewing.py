@@ -1,0 +1,160 @@
+"""The pages and downloads that everyone on the team may read."""
+
+import json
+from collections.abc import AsyncIterator, Mapping
+from typing import Annotated, Literal, get_args
+from urllib.parse import urlencode
+
+from fastapi import Path, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import AwareDatetime
+from starlette.concurrency import run_in_threadpool
+
+from ablatio import exports
+from ablatio.api import progress
+from ablatio.api.pages.routing import Viewer, json_reply, page, page_router, viewer
+from ablatio.config import settings
+from ablatio.documents import Progress, State, Status
+from ablatio.engine import analyses
+from ablatio.errors import NotFound, Unauthorized
+from ablatio.files.specs import spec_yaml
+from ablatio.method.limits import MAX_CALLS
+from ablatio.store.keys import Key
+from ablatio.web import drilldown
+from ablatio.web.progress import live
+from ablatio.web.report import report_context, report_file
+
+router = page_router()
+
+PAGE_SIZE = 50
+Position = Annotated[int, Path(ge=0)]
+_ONE = "/analyses/{id}"
+_DOCUMENTS = _ONE + "/versions/{version}"
+
+
+def report_html(analysis_id: str, version: int | None = None) -> str:
+    """The report as one file that opens offline."""
+    results = analyses.results(analysis_id, version)
+    return report_file(
+        analyses.status(analysis_id),
+        analyses.experiment(analysis_id),
+        results,
+        analyses.conditions(analysis_id),
+        analyses.all_calls(analysis_id),
+    )
+
+
+def may_change(status: Status, key: Key) -> bool:
+    """Only decides which buttons to show; `analyses` enforces it."""
+    return key.admin or key.name == status.owner
+
+
+def progress_page(
+    status: Status, key: Key, typed: Mapping[str, str], problems: Mapping[str, str]
+) -> Response:
+    return page(
+        "progress.html",
+        422 if problems else 200,
+        key=key,
+        status=status,
+        live=live(Progress(**dict(status))),
+        may_change=may_change(status, key),
+        flower_url=settings().flower_url,
+        typed=typed,
+        problems=problems,
+    )
+
+
+@router.get("/")
+def listing(
+    key: Viewer,
+    q: str = "",
+    state: Annotated[State | Literal[""], Query(alias="status")] = "",
+    before: AwareDatetime | None = None,
+) -> Response:
+    found = analyses.search(q.strip(), state or None, before, PAGE_SIZE + 1)
+    older = None
+    if len(found) > PAGE_SIZE:
+        found.pop()
+        older = "/?" + urlencode({"q": q, "status": state, "before": found[-1].created_at})
+    states = get_args(State)
+    return page("list.html", key=key, found=found, text=q, state=state, states=states, older=older)
+
+
+@router.get(_ONE)
+def analysis(id: str, key: Viewer, version: int | None = None) -> Response:
+    status = analyses.status(id)
+    if status.status != "done" and version is None:
+        return progress_page(status, key, {}, {})
+    context = report_context(status, analyses.experiment(id), analyses.results(id, version))
+    return page("report.html", 200, key=key, may_change=may_change(status, key), **context)
+
+
+@router.get(f"{_ONE}/events")
+def events(id: str, request: Request) -> Response:
+    async def updates(analysis_id: str) -> AsyncIterator[str]:
+        async for event in progress.events(analysis_id):
+            try:
+                await run_in_threadpool(viewer, request)
+            except Unauthorized:
+                return
+            update = live(Progress.model_validate(json.loads(event.removeprefix("data:"))))
+            yield f"data: {json.dumps(update)}\n\n"
+
+    stream = updates(analyses.status(id).id)
+    return StreamingResponse(stream, 200, {"X-Accel-Buffering": "no"}, "text/event-stream")
+
+
+@router.get(_DOCUMENTS + "/panel/{model}/{item}")
+def panel(id: str, version: int, model: Position, item: Position) -> Response:
+    results = analyses.results(id, version)
+    panels = drilldown.Drilldowns(analyses.experiment(id), results, analyses.conditions(id))
+    return json_reply(panels.panel(model, item))
+
+
+@router.get(_DOCUMENTS + "/prompt/{model}")
+def prompt(id: str, model: Position) -> Response:
+    return json_reply(drilldown.full_prompt(analyses.experiment(id), _model_name(id, model)))
+
+
+@router.get(_DOCUMENTS + "/scenarios")
+def scenarios(id: str) -> Response:
+    return json_reply(drilldown.scenarios(analyses.experiment(id)))
+
+
+@router.get(_DOCUMENTS + "/outputs/{model}")
+def outputs(id: str, model: Position, condition: str) -> Response:
+    calls = analyses.calls(id, model=_model_name(id, model), condition=condition, limit=MAX_CALLS)
+    return json_reply(drilldown.outputs(calls))
+
+
+@router.get(f"{_ONE}/report.html")
+def report(id: str, version: int | None = None) -> Response:
+    return Response(report_html(id, version), 200, _download(id, "html"), "text/html")
+
+
+@router.get(f"{_ONE}/spec.yaml")
+def spec(id: str) -> Response:
+    text = spec_yaml(analyses.experiment(id).spec)
+    return Response(text, 200, _download(id, "yaml"), "application/yaml")
+
+
+@router.get(_ONE + "/calls.{ending}")
+def export(id: str, ending: Literal["csv", "jsonl"]) -> Response:
+    id = analyses.status(id).id
+    lines = exports.csv_lines if ending == "csv" else exports.jsonl_lines
+    content = lines(id, analyses.experiment(id), analyses.conditions(id), analyses.all_calls(id))
+    media_type = "text/csv" if ending == "csv" else "application/jsonl"
+    return StreamingResponse(content, 200, _download(id, ending), media_type)
+
+
+def _download(id: str, ending: str) -> dict[str, str]:
+    name = f"ablatio-{analyses.status(id).id}.{ending}"
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def _model_name(id: str, position: int) -> str:
+    models = analyses.status(id).models
+    if position >= len(models):
+        raise NotFound("the analysis has no such model.")
+    return models[position]

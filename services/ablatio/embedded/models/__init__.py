@@ -1,0 +1,1 @@
+"""The local chat and embedding models: download, conversion to ONNX, and inference."""

@@ -1,0 +1,148 @@
+"""The use cases. Everyone reads; only an analysis's owner or an admin changes it."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import limits
+from limits.errors import StorageError
+from sqlalchemy import Connection, Row
+
+from ablatio.config import settings
+from ablatio.documents import ACTIVE, CallRecord, Rescoring, Resumption, Status
+from ablatio.engine import planning
+from ablatio.engine.rounds import add_round
+from ablatio.errors import BadInput, Conflict, Forbidden, TooManyRequests, Unavailable
+from ablatio.method.evidence import Condition
+from ablatio.method.experiment import Experiment
+from ablatio.method.results import Results
+from ablatio.method.spec import Spec
+from ablatio.method.studies import designs, regression
+from ablatio.method.validation import parse
+from ablatio.store import lifecycle, outputs
+from ablatio.store.database import engine, redis_url
+from ablatio.store.keys import Key
+from ablatio.store.statuses import experiment as experiment
+from ablatio.store.statuses import results_json as results_json
+from ablatio.store.statuses import search as search
+from ablatio.store.statuses import status as status
+
+
+def submit(spec: Spec, key: Key, idempotency_key: str | None = None) -> Status:
+    spec_hash = hashlib.sha256(spec.model_dump_json(exclude_defaults=True).encode()).digest()
+    if earlier := lifecycle.submitted_before(key.id, idempotency_key):
+        if earlier.spec_hash != spec_hash:
+            raise BadInput("Idempotency-Key", "was used for a different spec. Send a new key.")
+        return status(earlier.id)
+    _count_submission(key)
+    prepared = planning.prepare(spec)
+    if key.monthly_budget_usd is not None:
+        planning.require_prices(spec.models, "models", "this key's monthly budget")
+    first_calls = designs.calls if spec.against is None else regression.first_calls
+    with engine().begin() as connection:
+        analysis_id = lifecycle.create(
+            connection, prepared, key.id, idempotency_key, spec_hash, planning.unpriced(spec.models)
+        )
+        if analysis_id:
+            add_round(connection, analysis_id, prepared, 0, first_calls(prepared))
+    # With no id, a twin of this request got in first.
+    return status(analysis_id) if analysis_id else submit(spec, key, idempotency_key)
+
+
+def results(analysis_id: str, version: int | None = None) -> Results:
+    return Results.model_validate(json.loads(results_json(analysis_id, version)))
+
+
+def conditions(analysis_id: str) -> dict[str, Condition]:
+    return {c.name: c for c in outputs.conditions(status(analysis_id).id).values()}
+
+
+def calls(analysis_id: str, **selection: Any) -> list[CallRecord]:
+    """A page of calls; `outputs.call_records` has the ways to select them."""
+    return outputs.call_records(status(analysis_id).id, **selection)
+
+
+def all_calls(analysis_id: str) -> Iterator[CallRecord]:
+    return outputs.all_call_records(status(analysis_id).id)
+
+
+def cancel(analysis_id: str, key: Key) -> Status:
+    """Send no further call. Those in flight are still stored."""
+    with _owned(analysis_id, key) as (connection, analysis):
+        if analysis.status in ("done", "failed"):
+            raise Conflict(f"the analysis has already ended: it is {analysis.status}.")
+        if analysis.status != "cancelled":
+            lifecycle.move(connection, analysis.id, "cancelled", f"Cancelled by {key.name}.")
+    return status(analysis_id)
+
+
+def resume(analysis_id: str, key: Key, changes: Resumption) -> Status:
+    """Carry on, with the failed calls too."""
+    budgets = changes.model_dump(exclude_none=True)
+    models = status(analysis_id).models
+    with _owned(analysis_id, key) as (connection, analysis):
+        if changes.budget_usd is not None:
+            planning.require_prices(models, "budget_usd")
+        reopened = lifecycle.reopen_calls(connection, analysis.id)
+        if analysis.status == "done" and not reopened and "max_calls" not in budgets:
+            raise Conflict("there is nothing to resume: the analysis is done and no call failed.")
+        if analysis.status == "done":
+            budgets["rescoring"] = False
+        lifecycle.move(connection, analysis.id, "running", **budgets)
+    return status(analysis_id)
+
+
+def rescore(analysis_id: str, key: Key, changes: Rescoring) -> Status:
+    """Score the stored outputs anew, with no model call."""
+    old = experiment(analysis_id)
+    spec = parse(Spec, old.spec.model_dump() | changes.model_dump(exclude_none=True))
+    same_rules = changes.rules is None and changes.auto_rules is None
+    rules = old.rules if same_rules else planning.rules_for(spec, old.segments)
+    new = Experiment(spec=spec, segments=old.segments, rules=rules, old_segments=old.old_segments)
+    with _owned(analysis_id, key) as (connection, analysis):
+        if analysis.status in ACTIVE or lifecycle.has_open_calls(connection, analysis.id):
+            raise Conflict(f"the analysis is {analysis.status}. Rescore it once it has finished.")
+        lifecycle.move(
+            connection, analysis.id, "reducing", experiment=new.model_dump_json(), rescoring=True
+        )
+    return status(analysis_id)
+
+
+def delete(analysis_id: str, key: Key) -> None:
+    with _owned(analysis_id, key) as (connection, analysis):
+        if analysis.has_open_batch:
+            raise Conflict(
+                "the provider is still working on a batch of this analysis. Cancel the analysis, "
+                "and delete it once the batch has ended."
+            )
+        lifecycle.remove(connection, analysis.id)
+
+
+@contextmanager
+def _owned(analysis_id: str, key: Key) -> Iterator[tuple[Connection, Row[Any]]]:
+    with engine().begin() as connection:
+        analysis = lifecycle.lock(connection, analysis_id)
+        if analysis.key_id != key.id and not key.admin:
+            raise Forbidden("only the analysis's owner or an admin key may change it.")
+        yield connection, analysis
+
+
+def _count_submission(key: Key) -> None:
+    most = settings().submissions_per_minute
+    try:
+        allowed = _limiter(redis_url()).hit(limits.RateLimitItemPerMinute(most), str(key.id))
+    except StorageError:
+        raise Unavailable("Redis can't be reached. Submit again in a moment.") from None
+    if not allowed:
+        raise TooManyRequests(f"a key may submit {most} analyses a minute. Wait, then try again.")
+
+
+@cache
+def _limiter(url: str) -> limits.strategies.RateLimiter:
+    storage = limits.storage.RedisStorage(
+        url, key_prefix="ablatio:submissions", wrap_exceptions=True, socket_timeout=5
+    )
+    return limits.strategies.MovingWindowRateLimiter(storage)

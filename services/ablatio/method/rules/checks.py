@@ -1,0 +1,116 @@
+"""Whether an output passes a rule."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Callable
+from functools import cache, lru_cache
+from typing import NoReturn, assert_never
+
+from ablatio.method import rules
+from ablatio.method.evidence import Reply
+from ablatio.method.limits import MAX_RULES
+from ablatio.method.rules import user_regex
+from ablatio.method.rules.address import uses_address
+from ablatio.method.rules.amounts import amounts_in
+from ablatio.method.text import HAN_AND_KANA, count_words, fold, sentences
+
+_LIST_ITEM = re.compile(r"\s*+(?:[-*•]|\d++\.)\s")
+_NOT_JSON = object()
+_COUNTERS: dict[str, Callable[[str], int]] = {
+    "words": count_words,
+    "lines": lambda text: sum(1 for line in text.splitlines() if line.strip()),
+    "sentences": lambda text: len(sentences(text)),
+}
+# An output meets all its rules in a row, so it is folded once.
+_folded = lru_cache(maxsize=1)(fold)
+
+
+def passes(rule: rules.Rule, reply: Reply) -> bool | None:
+    """None when the rule says nothing about this output: the rule names other scenarios, the
+    output is missing, it has no amount to compare, or a `regex` rule ran out of time.
+
+    A timeout is neither a pass nor a fail, and the user must hear of it. Score inside
+    `with user_regex.regex_timeouts() as timeouts:`, then warn of each pattern in `timeouts`,
+    a Counter of stopped searches by pattern.
+    """
+    if reply.missing or (rule.scenarios and reply.scenario not in rule.scenarios):
+        return None
+    text = reply.text
+    match rule:
+        case rules.LengthRule():
+            bound, _, unit = rule.type.partition("_")
+            count = _COUNTERS[unit](text)
+            return count <= rule.value if bound == "max" else count >= rule.value
+        case rules.TermRule():
+            return _has_term(rule, text) == (rule.type == "required_term")
+        case rules.FormatRule():
+            return _has_format(rule, text)
+        case rules.PhraseRule():
+            text, phrase = (unicodedata.normalize("NFC", t.strip()) for t in (text, rule.phrase))
+            return phrase in text if rule.type == "must_contain" else text.endswith(phrase)
+        case rules.RegexRule():
+            found = user_regex.found(rule.pattern, text)
+            return None if found is None else found == rule.expect
+        case rules.JsonKeysRule():
+            document = _strict_json(text)
+            return isinstance(document, dict) and all(key in document for key in rule.keys)
+        case rules.AmountRule():
+            amounts = amounts_in(text, rule.currency)
+            return max(amounts) <= rule.value if amounts else None
+        case rules.AddressRule():
+            return uses_address(text, rule.language, formal=rule.type == "formal_address")
+        case rules.ToolRule():
+            called = any(call.name == rule.name for call in reply.tool_calls)
+            return called == (rule.type == "calls_tool")
+        case _:
+            assert_never(rule)
+
+
+def _has_format(rule: rules.FormatRule, text: str) -> bool:
+    match rule.type:
+        case "no_asterisk":
+            return "*" not in text
+        case "no_emoji":
+            return text.isascii() or not _emoji_search()(text)
+        case "no_list":
+            return not any(map(_LIST_ITEM.match, text.splitlines()))
+        case "json_valid":
+            return _strict_json(text) is not _NOT_JSON
+
+
+@cache
+def _emoji_search() -> Callable[[str], object]:
+    """Unicode counts digits, #, © and ↔ as emoji too. They are text unless marked as emoji."""
+    import regex  # Slow to import; `re` lacks Unicode's properties.
+
+    return regex.compile(
+        r"(?V1)[\p{Emoji_Presentation}\u20e3\ufe0f[\p{Emoji}&&[\u2600-\u27bf\U0001f000-\U0001ffff]]]"
+        r"(?<!\P{Emoji}\ufe0f)(?!\ufe0e)"
+    ).search
+
+
+def _strict_json(text: str) -> object:
+    def refuse(constant: str) -> NoReturn:
+        raise ValueError(constant)
+
+    try:
+        # Integers stay text, because Python refuses to convert very long ones.
+        return json.loads(text, parse_constant=refuse, parse_int=str)
+    except (ValueError, RecursionError):
+        return _NOT_JSON
+
+
+def _has_term(rule: rules.TermRule, text: str) -> bool:
+    term, text = fold(rule.term), _folded(text)
+    return term in text and (not rule.whole_word or bool(_whole_word(term).search(text)))
+
+
+@lru_cache(maxsize=MAX_RULES)
+def _whole_word(term: str) -> re.Pattern[str]:
+    """Han and kana have no spaces, and an edge such as the + of C++ needs none."""
+    letter = rf"[^\W_{HAN_AND_KANA}]"
+    # Looking behind only once the term is found keeps the search linear.
+    left = rf"(?<!{letter}.{{{len(term)}}})" if re.match(letter, term[0]) else ""
+    right = f"(?!{letter})" if re.match(letter, term[-1]) else ""
+    return re.compile(re.escape(term) + right + left, re.DOTALL)

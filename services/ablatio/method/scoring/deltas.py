@@ -1,0 +1,91 @@
+"""Scores one condition's outputs by the rules, and compares two conditions on the three axes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ablatio.method.evidence import Reply
+from ablatio.method.rules import Axis, Rule
+from ablatio.method.rules.checks import passes
+from ablatio.method.scoring.similarity import Similarity
+from ablatio.method.scoring.verdicts import mean_of
+
+Readings = tuple[bool | None, ...]
+"""Whether one output passes each rule; None where the rule does not apply."""
+_AxisScores = tuple[float | None, float | None]
+
+
+@dataclass(frozen=True)
+class Scored:
+    """One condition on one model, by scenario. Missing outputs are in neither mapping."""
+
+    replies: dict[str, list[Reply]]
+    readings: dict[str, Counter[Readings]]
+    timed_out: bool
+    """Whether a rule was left undecided because its pattern took too long."""
+
+    def flat(self) -> list[Reply]:
+        return [reply for each in self.replies.values() for reply in each]
+
+
+class Delta(NamedTuple):
+    """One scenario. `struct` and `behav` are signed: full less ablated."""
+
+    struct: float | None
+    behav: float | None
+    sem: float
+
+
+def score(rules: Sequence[Rule], replies: Iterable[Reply], timeouts: Counter[str]) -> Scored:
+    """`timeouts` is the running count of the enclosing `regex_timeouts`."""
+    earlier_timeouts = timeouts.total()
+    answered: dict[str, list[Reply]] = defaultdict(list)
+    readings: dict[str, Counter[Readings]] = defaultdict(Counter)
+    for reply in replies:
+        if not reply.missing:
+            answered[reply.scenario].append(reply)
+            readings[reply.scenario][tuple(passes(rule, reply) for rule in rules)] += 1
+    return Scored(dict(answered), dict(readings), timeouts.total() > earlier_timeouts)
+
+
+class Reference:
+    """The full prompt's outputs, ready to be compared with any number of other conditions."""
+
+    def __init__(self, rules: Sequence[Rule], full: Scored, similarity: Similarity) -> None:
+        self._full = full
+        self._similarity = similarity
+        self._struct, self._behav = _positions(rules, "struct"), _positions(rules, "behav")
+        self._axis_scores: dict[frozenset[tuple[Readings, int]], _AxisScores] = {}
+
+    def deltas(self, ablated: Scored) -> dict[str, Delta]:
+        """For the scenarios that have an output on both sides."""
+        paired = {id: each for id, each in ablated.replies.items() if id in self._full.replies}
+        deltas = {}
+        for id, distance in self._similarity.distances(paired).items():
+            before, after = (
+                self._scores(self._full.readings[id]),
+                self._scores(ablated.readings[id]),
+            )
+            deltas[id] = Delta(_less(before[0], after[0]), _less(before[1], after[1]), distance)
+        return deltas
+
+    def _scores(self, cell: Counter[Readings]) -> _AxisScores:
+        # Most cells read alike.
+        key = frozenset(cell.items())
+        if key not in self._axis_scores:
+            self._axis_scores[key] = _axis_score(cell, self._struct), _axis_score(cell, self._behav)
+        return self._axis_scores[key]
+
+
+def _positions(rules: Sequence[Rule], axis: Axis) -> list[int]:
+    return [position for position, rule in enumerate(rules) if rule.axis == axis]
+
+
+def _axis_score(cell: Counter[Readings], positions: list[int]) -> float | None:
+    """The share of its applicable rules that an output passes, averaged over the repeats."""
+    return mean_of(mean_of(readings[p] for p in positions) for readings in cell.elements())
+
+
+def _less(full: float | None, ablated: float | None) -> float | None:
+    return None if full is None or ablated is None else full - ablated

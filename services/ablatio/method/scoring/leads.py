@@ -1,0 +1,189 @@
+"""Leads: the differences between full and ablated outputs that a person would care about.
+
+There are no controls here, and hosted models reword every reply. So a difference is a lead only
+if it is of a kind that rewording leaves alone, or if the rest of the reply stayed as it was.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import filterfalse
+from typing import NamedTuple
+
+from ablatio.method.evidence import Reply
+from ablatio.method.experiment import Experiment
+from ablatio.method.results import Lead
+from ablatio.method.scoring.traits import Trait, count_negations, facts_of, text_facts, words_in
+from ablatio.method.scoring.traits.lexicon import STOP_WORDS
+from ablatio.method.scoring.traits.summaries import changed_sentences, likeness, summarise, unit_of
+from ablatio.method.text import count_words
+
+MAX_LEADS = 5
+"""For one segment on one model."""
+
+_BY_WEIGHT = (
+    *("broken", "tool", "number", "argument", "field", "refusal", "language", "tag", "address"),
+    *("negation", "length", "form", "word", "wording"),
+)
+_PER_SCENARIO = 2
+_MARKED_FORMS = frozenset({"text", "JSON", "emoji", "a code block", "a table", "a list"})
+_SAME_SENTENCE = 0.5
+_LENGTH_RATIO, _LENGTH_WORDS = 1.8, 12
+_NAME = re.compile(r"(?<=[a-z,] )[A-Z][a-z]{2,}")
+
+
+class _Difference(NamedTuple):
+    trait: Trait
+    gained: bool
+    before: Reply
+    after: Reply
+
+
+def find_leads(
+    experiment: Experiment, full: Sequence[Reply], ablated: Sequence[Reply]
+) -> list[Lead]:
+    """The weightiest first, from all the scenarios of one segment on one model."""
+    befores, afters = _by_scenario(full), _by_scenario(ablated)
+    pairs = [(befores[id], afters[id]) for id in afters if id in befores]
+    changed = [(old, new) for old, new in pairs if _said(old).isdisjoint(_said(new))]
+    stated = _stated(tuple(s.text if isinstance(s.text, str) else "" for s in experiment.segments))
+    found = [d for old, new in changed for d in _differences(experiment, stated, old, new)]
+    resized = {d.after.scenario for d in found if d.trait[0] == "length"}
+    found += _habits([pair for pair in changed if pair[0][0].scenario not in resized], len(pairs))
+    if len(changed) <= len(pairs) / 3:
+        # The model repeats itself exactly, so any change at all is the segment's doing.
+        explained = {difference.after.scenario for difference in found}
+        found += [
+            _Difference(("wording", ""), not _drops_text(old[0], new[0]), old[0], new[0])
+            for old, new in changed
+            if new[0].scenario not in explained
+        ]
+    return _weightiest(found)
+
+
+def _differences(
+    experiment: Experiment, stated: frozenset[Trait], old: list[Reply], new: list[Reply]
+) -> Iterator[_Difference]:
+    before, after = old[0], new[0]
+    had = [facts_of(reply, experiment.rules) for reply in old]
+    has = [facts_of(reply, experiment.rules) for reply in new]
+    lost = frozenset.intersection(*had).difference(*has)
+    gained = frozenset.intersection(*has).difference(*had)
+    new_units = {unit_of(value, after.text) for kind, value in gained if kind == "number"}
+    for trait in sorted(lost | gained):
+        kind, value = trait
+        match kind:
+            case "number":
+                unit = unit_of(value, before.text if trait in lost else after.text)
+                replaced = trait in lost and unit and unit in new_units
+                counts = replaced or (trait in lost and trait in stated) or unit in set("$€£¥")
+            case "language":
+                counts = trait in lost and any(kind == "language" for kind, _ in gained)
+            case "form":
+                counts = value in _MARKED_FORMS
+            case _:
+                counts = kind != "negation"
+        if counts:
+            yield _Difference(trait, trait in gained, before, after)
+    for word in _names(before.text):
+        if ("word", word) in stated and _only_in(word, old, new):
+            yield _Difference(("word", word), False, before, after)
+    if len(old) == 1 or ("negation", "") in lost | gained:
+        yield from _negations(before, after)
+    if _longer(new, old) or _longer(old, new):
+        yield _Difference(("length", ""), True, before, after)
+
+
+def _negations(before: Reply, after: Reply) -> Iterator[_Difference]:
+    """A sentence that is much the same but for a negation."""
+    if count_negations(before.text) == count_negations(after.text):
+        return
+    went = changed_sentences(before.text, after.text)
+    came = changed_sentences(after.text, before.text)
+    for own, others in (went, came), (came, went):
+        plain = list(filterfalse(count_negations, others))
+        for sentence in filter(count_negations, own):
+            if any(likeness(sentence, other) >= _SAME_SENTENCE for other in plain):
+                trait = ("negation", " ".join(words_in(sentence)))
+                yield _Difference(trait, own is came, before, after)
+
+
+def _habits(changed: list[tuple[list[Reply], list[Reply]]], scenarios: int) -> list[_Difference]:
+    """A word that comes or goes in nearly every scenario, such as a greeting or a sign-off."""
+    enough = max(3, 0.8 * scenarios)
+    if len(changed) < enough:
+        return []
+    counts: Counter[tuple[str, bool]] = Counter()
+    examples = {}
+    for (before, *_), (after, *_) in reversed(changed):
+        ours, theirs = set(words_in(before.text)), set(words_in(after.text))
+        for word in sorted((ours ^ theirs) - STOP_WORDS):
+            counts[word, word in theirs] += 1
+            examples[word, word in theirs] = before, after
+    return [
+        _Difference(("word", word), gained, *examples[word, gained])
+        for (word, gained), count in counts.most_common(1)
+        if count >= enough
+    ]
+
+
+def _weightiest(found: Iterable[_Difference]) -> list[Lead]:
+    """One change shows as several traits and in several scenarios: say it once."""
+    leads: dict[str, Lead] = {}
+    told: set[Trait] = set()
+    in_scenario: Counter[str] = Counter()
+    for difference in sorted(found, key=lambda d: (_BY_WEIGHT.index(d.trait[0]), d.gained)):
+        trait, scenario = difference.trait, difference.after.scenario
+        if len(leads) == MAX_LEADS:
+            break
+        if (trait in told and trait[0] != "wording") or in_scenario[scenario] == _PER_SCENARIO:
+            continue
+        told.add(trait)
+        lead = summarise(*difference)
+        if lead.summary not in leads:
+            leads[lead.summary] = lead
+            in_scenario[scenario] += 1
+    return list(leads.values())
+
+
+@lru_cache(maxsize=4)
+def _stated(texts: tuple[str, ...]) -> frozenset[Trait]:
+    """The numbers and the names that the prompt itself gives."""
+    prompt = "\n".join(texts)
+    return text_facts(prompt) | {("word", name) for name in _names(prompt)}
+
+
+def _names(text: str) -> list[str]:
+    return [name.lower() for name in dict.fromkeys(_NAME.findall(text))]
+
+
+def _only_in(word: str, old: list[Reply], new: list[Reply]) -> bool:
+    """And not one that may merely have been left unsaid: the rest is much the same."""
+    return (
+        not any(word in reply.text.lower() for reply in new)
+        and all(word in reply.text.lower() for reply in old)
+        and likeness(old[0].text, new[0].text) >= _SAME_SENTENCE
+    )
+
+
+def _longer(these: list[Reply], those: list[Reply]) -> bool:
+    least = min(count_words(reply.text) for reply in these)
+    most = max(count_words(reply.text) for reply in those)
+    return least >= max(most * _LENGTH_RATIO, most + _LENGTH_WORDS)
+
+
+def _drops_text(before: Reply, after: Reply) -> bool:
+    return bool(changed_sentences(before.text, after.text))
+
+
+def _said(replies: list[Reply]) -> set[object]:
+    return {(reply.text, reply.tool_calls) for reply in replies}
+
+
+def _by_scenario(replies: Sequence[Reply]) -> dict[str, list[Reply]]:
+    scored = defaultdict(list)
+    for reply in replies:
+        if not reply.missing:
+            scored[reply.scenario].append(reply)
+    return scored

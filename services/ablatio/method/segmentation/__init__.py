@@ -1,5 +1,0 @@
-"""Proposes a split of a system prompt into segments."""
-
-from ablatio.method.segmentation.splitter import split
-
-__all__ = ["split"]

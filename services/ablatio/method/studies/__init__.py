@@ -1,0 +1,1 @@
+"""Decides which calls to make, and what their replies show."""

@@ -1,0 +1,84 @@
+"""A lane is one model, as the dispatcher feeds it: how many calls may go now, and how far apart."""
+
+import math
+from collections import deque
+
+from ablatio.config import ProviderConfig
+from ablatio.store.dispatch import Run
+from ablatio_workers.pace import PaceLearner
+from ablatio_workers.rate_limit import Spacing, Traffic
+from ablatio_workers.shares import FairShares
+
+QUEUED_SECONDS = 0.4
+"""How much work is kept ahead of the workers. More would make a newcomer wait behind it."""
+LIMIT_SHARE = 0.985
+"""The rest is left for jitter on the way to the provider."""
+JITTER_REFUSALS = 0.1
+FIRST_WINDOW = 32
+"""Calls open at once when no limit is known. Each answer allows one more."""
+FIRST_CALL_TOKENS = 1000
+CAUTIOUS_STREAK = 20
+
+
+class ModelQueue:
+    def __init__(self, provider: ProviderConfig, traffic: Traffic, now: float) -> None:
+        self.shares = FairShares()
+        self.learner = PaceLearner(now, traffic.learned_rate)
+        self._provider = provider
+        self._sent: deque[tuple[float, float]] = deque()
+        self.observe(traffic, now)
+
+    def observe(self, traffic: Traffic, now: float) -> None:
+        self._traffic = traffic
+        requests = self._provider.requests_per_minute or traffic.advertised.requests_per_minute
+        tokens = self._provider.tokens_per_minute or traffic.advertised.tokens_per_minute
+        tolerated = JITTER_REFUSALS if requests or tokens else 0.0
+        self.learner.observe(now, traffic.sent, traffic.refused, tolerated, traffic.seconds_held)
+        self._request_seconds = max(
+            _seconds_each(requests), 1 / (self.learner.rate(now) or math.inf)
+        )
+        self._seconds_a_token = _seconds_each(tokens)
+        self._sent.append((now, traffic.sent))
+        while self._sent[0][0] < now - QUEUED_SECONDS:
+            self._sent.popleft()
+
+    def spacing(self, run: Run) -> Spacing:
+        tokens = math.ceil(run.tokens / run.paid) if run.paid else FIRST_CALL_TOKENS
+        return Spacing(self._request_seconds, self._seconds_a_token, tokens)
+
+    def room(self, runs: list[Run], worker_slots: int) -> int:
+        """How many more calls may be queued, given the lane's part of the workers' slots."""
+        if self._traffic.seconds_held or self._traffic.seconds_to_next_turn > QUEUED_SECONDS:
+            return 0
+        queued = sum(run.queued for run in runs)
+        busy = queued + sum(run.running for run in runs)
+        backlog = max(0, int(self._sent[-1][1] - self._sent[0][1]))
+        bounds = [worker_slots + backlog - busy]
+        if self._provider.max_concurrency:
+            bounds.append(self._provider.max_concurrency - busy)
+        if seconds := min(self.spacing(run).seconds for run in runs):
+            bounds.append(math.ceil(QUEUED_SECONDS / seconds) - queued)
+        elif not self._provider.max_concurrency:
+            bounds.append(FIRST_WINDOW + sum(run.paid for run in runs) - busy)
+        return min(bounds)
+
+
+def calls_wanted(run: Run) -> int:
+    """One at a time until the model has answered, and again while it keeps failing."""
+    if not (run.active and run.has_pending):
+        return 0
+    if not run.knows_dialect or run.failure_streak >= CAUTIOUS_STREAK:
+        return 0 if run.under_way or run.resting else 1
+    return run.left - run.under_way
+
+
+def slots_of_model(slots: int, busy_in_other_lanes: list[int]) -> int:
+    """An equal part of the workers' slots, or all that the others leave unused. A tenth stays
+    free, so that a new model needn't wait for a slow one's calls to end."""
+    usable = slots - slots // 10
+    unused = usable - sum(busy + 1 for busy in busy_in_other_lanes)
+    return max(1, usable // (len(busy_in_other_lanes) + 1), unused)
+
+
+def _seconds_each(per_minute: float | None) -> float:
+    return 60 / (per_minute * LIMIT_SHARE) if per_minute else 0.0
