@@ -12,8 +12,8 @@ from ablatio.method.evidence import EvidenceInMemory, Reply
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Results
 from ablatio.method.spec import Spec
-from ablatio.method.studies import designs
-from ablatio.method.studies.reduction import reduce
+from ablatio.method.studies import study_of
+from ablatio.method.studies.study import Budget
 
 # With a, with b, with both. A main effect averages over the other factor.
 PLANTED = (6.0, -4.0, 8.0)
@@ -27,7 +27,7 @@ def simulate(experiment: Experiment, lost: float, dice: random.Random) -> Eviden
         for id in experiment.scenarios
     }
     evidence = EvidenceInMemory()
-    for call in designs.calls(experiment):
+    for call in study_of(experiment).first_calls():
         base, (with_a, with_b, with_both) = traits[call.scenario]
         a, b = (id not in call.condition.without for id in "ab")
         words = round(dice.gauss(base + a * with_a + b * with_b + a * b * with_both, 3))
@@ -54,7 +54,7 @@ def coverage(scenarios: int, repeats: int, lost: float, runs: int) -> dict[str, 
     intervals: Counter[str] = Counter()
     hits: Counter[str] = Counter()
     for _ in range(runs):
-        results = reduce(experiment, simulate(experiment, lost, dice), None, 0)
+        results = study_of(experiment).step(simulate(experiment, lost, dice), Budget(0))
         assert isinstance(results, Results)
         for effect in results.models[0].effects:
             if effect.measure == "words" and effect.low is not None and effect.high is not None:

@@ -13,8 +13,7 @@ from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from ablatio.method.studies.designs import count_calls
-from ablatio.method.studies.regression import check
+from ablatio.method.studies.check.blame import check
 from benchmarks.planted import CASES, load_cases
 from benchmarks.planted.runs import edit_of, experiment_for, prune, run, simulated
 
@@ -60,7 +59,7 @@ def prune_once(case: dict, noise: str, seed: str) -> Iterable[Observation]:
         yield Observation(f"classic, {noise}: {truth} is placebo", result.verdict == "placebo", "")
     if groups := [p["needs_any"] for p in case["reply"] if len(p.get("needs_any", ())) > 1]:
         yield Observation("redundant: a whole group lost", any(map(cut.issuperset, groups)), seed)
-    yield Observation("calls ÷ classic calls", done.calls / count_calls(experiment), "")
+    yield Observation("calls ÷ classic calls", done.calls / len(done.rounds[0]), "")
     yield Observation("rounds", len(done.rounds), "")
     yield Observation("pruned prompt verified", done.outcome.pruned.verified, "")
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ablatio.method.evidence import Call, Evidence, EvidenceInMemory, Reply, ToolCall
+from ablatio.method.evidence import Call, Evidence, EvidenceInMemory, Reply
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.assembly import BLANK_LINE
+from ablatio.method.prompt.request import ToolCall
 from ablatio.method.spec import Segment, Spec
-from ablatio.method.studies import designs, regression
-from ablatio.method.studies.allowance import allowance
-from ablatio.method.studies.reduction import reduce
+from ablatio.method.studies import study_of
+from ablatio.method.studies.study import Budget
 from benchmarks.planted.model import reply
 
 Answer = Callable[[Call], Reply]
@@ -49,7 +49,7 @@ def edit_of(case: dict, new: Sequence[str], old: Sequence[str], **changes: Any) 
 
 def simulated(case: dict, experiment: Experiment, seed: object = 0) -> Answer:
     def answer(call: Call) -> Reply:
-        model, condition, scenario, repeat = call
+        model, condition, scenario, repeat = call[:4]
         text, tool_calls = reply(
             case,
             noise=model.rpartition(".")[2],
@@ -64,13 +64,12 @@ def simulated(case: dict, experiment: Experiment, seed: object = 0) -> Answer:
 
 def prune(experiment: Experiment, evidence: Evidence, calls_left: int) -> Any:
     """The `Step` of an analysis with confirmation."""
-    return reduce(experiment, evidence, None, calls_left)
+    return study_of(experiment).step(evidence, Budget(calls_left))
 
 
 def run(experiment: Experiment, step: Step, answer: Answer) -> Run:
-    is_check = experiment.spec.against is not None
-    outcome = regression.first_calls(experiment) if is_check else list(designs.calls(experiment))
-    evidence, rounds, calls_left = EvidenceInMemory(), [], allowance(experiment).most
+    outcome = list(study_of(experiment).first_calls())
+    evidence, rounds, calls_left = EvidenceInMemory(), [], study_of(experiment).allowance().most
     while isinstance(outcome, list):
         for call in outcome:
             evidence.add(call, answer(call))

@@ -6,7 +6,7 @@ import pytest
 
 from ablatio.embedded.models import chat as local
 from ablatio.errors import BadInput
-from ablatio.method.evidence import ToolCall
+from ablatio.method.prompt.request import ToolCall
 from ablatio.method.spec import Message, Tool
 from ablatio.providers import chat
 from ablatio.providers.types import Dialect, ErrorKind, RateLimits, Usage

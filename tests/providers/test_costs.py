@@ -9,7 +9,7 @@ from ablatio.engine.estimates import USUAL_OUTPUT_TOKENS, estimate
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.tokens import estimate_tokens
 from ablatio.method.spec import Spec
-from ablatio.method.studies import designs
+from ablatio.method.studies import study_of
 from ablatio.method.studies.allowance import allowance
 from ablatio.providers import prices, prompt_cache
 from ablatio.providers.types import Usage
@@ -121,7 +121,7 @@ def test_the_estimate_meets_the_bill_and_caching_more_than_halves_it(vendor):
     vendor.models["m"] = "word" * 200
     run = experiment(max_tokens=200)
     cost, uncached = 0, 0
-    for call in designs.calls(run):
+    for call in study_of(run).first_calls():
         system = run.system_prompt(call.model, call.condition)
         marked = prompt_cache.worth_marking(call.model, estimate_tokens(system), uses=8)
         usage = ask(call.model, system=system, cache_prompt=marked, max_tokens=200).usage
@@ -140,7 +140,7 @@ def test_the_ceiling_covers_the_worst_case_of_every_call(vendor, design, batch):
     models = ["claude/m", "xai/m"]
     run = experiment(3, design=design, batch=batch, scenarios=scenarios, tools=tools, models=models)
     worst = 0
-    for call in designs.calls(run):
+    for call in study_of(run).first_calls():
         text = (
             run.system_prompt(call.model, call.condition) + run.messages(call.scenario)[0].content
         )

@@ -3,8 +3,8 @@
 from ablatio.method.evidence import EvidenceInMemory, Reply
 from ablatio.method.experiment import Experiment
 from ablatio.method.spec import Spec
-from ablatio.method.studies import designs
-from ablatio.method.studies.reduction import reduce
+from ablatio.method.studies import study_of
+from ablatio.method.studies.study import Budget
 
 
 def experiment_of(**fields):
@@ -21,12 +21,12 @@ def answer(call, reply):
 
 
 def evidence_of(experiment, reply):
-    return EvidenceInMemory(answer(call, reply) for call in designs.calls(experiment))
+    return EvidenceInMemory(answer(call, reply) for call in study_of(experiment).first_calls())
 
 
 def results_of(reply, embed=None, **fields):
     experiment = experiment_of(**fields)
-    return reduce(experiment, evidence_of(experiment, reply), embed, 0)
+    return study_of(experiment).step(evidence_of(experiment, reply), Budget(0), embed)
 
 
 def warnings_of(results, code):

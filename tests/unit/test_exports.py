@@ -14,7 +14,7 @@ import pytest
 from ablatio.documents import CallRecord, Spending
 from ablatio.exports import csv_lines, jsonl_lines
 from ablatio.method.evidence import Condition
-from ablatio.method.studies import designs
+from ablatio.method.studies import study_of
 from tests.support.scoring import experiment_of
 
 COLUMNS = (
@@ -36,7 +36,9 @@ EXPERIMENT = experiment_of(
     scenarios=[{"id": "T1", "title": "@team", "input": "0123456789"}],
     max_input_chars=4,
 )
-CONDITIONS = {c.name: c for c in [*designs.conditions(EXPERIMENT), Condition("old", text="Old.")]}
+CONDITIONS = {
+    c.name: c for c in [*study_of(EXPERIMENT).conditions(), Condition("old", text="Old.")]
+}
 
 
 def call(output="Hi", **fields):

@@ -8,7 +8,7 @@ from scipy import stats
 
 from ablatio.method.results import Effect
 from ablatio.method.scoring.effects import clearest_first
-from ablatio.method.studies import designs
+from ablatio.method.studies import study_of
 from benchmarks.coverage import coverage
 from tests.support.scoring import experiment_of, results_of, warnings_of
 
@@ -35,8 +35,8 @@ def effects_on(measure, results):
 
 def test_the_design_is_complete_and_interleaved():
     experiment = experiment_of(**DESIGN, models=[f"lab/{name}" for name in "abcd"], repeats=3)
-    calls = list(designs.calls(experiment))
-    assert len(set(calls)) == len(calls) == designs.count_calls(experiment) == 240
+    calls = list(study_of(experiment).first_calls())
+    assert len(set(calls)) == len(calls) == study_of(experiment).count_calls() == 240
     assert all(TASK["text"] in experiment.system_prompt(c.model, c.condition) for c in calls)
     for start in range(0, 240, 16):
         names = {call.condition.name for call in calls[start : start + 16]}
@@ -49,7 +49,7 @@ ids = st.lists(st.sampled_from(["a", "b", "_only", "baseline", "full"]), min_siz
 @given(st.sets(ids.map("".join), max_size=3))
 def test_condition_names_are_unique_whatever_the_ids(others):
     segments = [{"id": id, "text": "x"} for id in sorted({"a", "b", "full", "b_only"} | others)]
-    conditions = designs.conditions(experiment_of(design="factorial", segments=segments))
+    conditions = study_of(experiment_of(design="factorial", segments=segments)).conditions()
     assert len({condition.name for condition in conditions}) == 2 ** len(segments)
 
 
@@ -74,7 +74,7 @@ def test_a_third_factor_is_averaged_over():
 def test_missing_calls_do_not_tilt_an_effect():
     def reply(call):
         lost_cell = (call.condition.name, call.scenario) in [("full", "T5"), ("baseline", "T1")]
-        lost_repeat = call.condition.name == "persona_only" and call[2:] == ("T4", 1)
+        lost_repeat = call.condition.name == "persona_only" and call[2:4] == ("T4", 1)
         return {"missing": "cut_off", "text": "x"} if lost_cell or lost_repeat else planted(call)
 
     results = results_of(reply, **DESIGN, repeats=2)

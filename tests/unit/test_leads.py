@@ -1,6 +1,7 @@
 import pytest
 
-from ablatio.method.evidence import Reply, ToolCall
+from ablatio.method.evidence import Reply
+from ablatio.method.prompt.request import ToolCall
 from ablatio.method.scoring.leads import MAX_LEADS, find_leads
 from benchmarks.planted.runs import experiment_for
 

@@ -4,9 +4,11 @@ from collections import Counter
 
 import pytest
 
-from ablatio.method.evidence import EvidenceInMemory, ToolCall
+from ablatio.method.evidence import EvidenceInMemory
+from ablatio.method.prompt.request import ToolCall
 from ablatio.method.results import Results
-from ablatio.method.studies.reduction import reduce
+from ablatio.method.studies import study_of
+from ablatio.method.studies.study import Budget
 from tests.support.scoring import answer, evidence_of, experiment_of, results_of, warnings_of
 
 FAILED, CUT_OFF = {"missing": "failed"}, {"missing": "cut_off", "text": "Other words entirely"}
@@ -121,7 +123,7 @@ def test_each_condition_is_fetched_once(design):
     evidence, fetches = evidence_of(experiment, lambda _: SAME), Counter()
     fetch = evidence.replies
     evidence.replies = lambda model, name: fetches.update([name]) or fetch(model, name)
-    reduce(experiment, evidence, None, 0)
+    study_of(experiment).step(evidence, Budget(0))
     assert fetches == {condition.name: 1 for condition in evidence.conditions("lab/m")}
 
 
@@ -134,7 +136,7 @@ def test_leave_one_out_needs_no_numerical_library():
 
 
 def run_to_the_end(experiment, evidence, reply, calls_left):
-    while isinstance(outcome := reduce(experiment, evidence, None, calls_left), list):
+    while isinstance(outcome := study_of(experiment).step(evidence, Budget(calls_left)), list):
         calls_left -= len(outcome)
         for call in outcome:
             evidence.add(*answer(call, reply))
@@ -181,7 +183,10 @@ def test_a_check_gives_changes_and_warnings_but_no_verdicts():
 
 def test_repeats_beyond_the_design_do_not_count():
     evidence = evidence_of(experiment_of(repeats=2), lambda c: SAME if c.repeat == 1 else str(c))
-    assert [s.impact for s in segments(reduce(experiment_of(), evidence, None, 0))] == [0, 0]
+    assert [s.impact for s in segments(study_of(experiment_of()).step(evidence, Budget(0)))] == [
+        0,
+        0,
+    ]
 
 
 class TestWarnings:

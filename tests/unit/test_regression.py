@@ -2,7 +2,7 @@ import pytest
 
 from ablatio.method.evidence import Reply
 from ablatio.method.studies.allowance import allowance
-from ablatio.method.studies.regression import check, first_calls
+from ablatio.method.studies.check.blame import check, first_calls
 from benchmarks.planted.runs import edit_of, run
 
 RETURNS, STORY, LOGO = "Returns take 30 days.", "We began in a garage.", "The logo is blue."

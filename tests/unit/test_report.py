@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from ablatio.documents import CallRecord
 from ablatio.formatting import dollars
 from ablatio.method.results import Check, Pruned
-from ablatio.method.studies import designs
-from ablatio.method.studies.reduction import reduce
+from ablatio.method.studies import study_of
+from ablatio.method.studies.study import Budget
 from ablatio.web import drafts, drilldown, factorial, heat_map
 from ablatio.web.answer import answer
 from ablatio.web.report import report_file
@@ -51,7 +51,7 @@ def days(call):
 
 def analysed(reply=days, **fields):
     experiment = experiment_of(**fields)
-    return experiment, reduce(experiment, evidence_of(experiment, reply), None, 0)
+    return experiment, study_of(experiment).step(evidence_of(experiment, reply), Budget(0))
 
 
 def report(reply=days, stored=None, counts=None, **fields):
@@ -61,9 +61,9 @@ def report(reply=days, stored=None, counts=None, **fields):
             **call._asdict() | {"condition": call.condition.name, "id": number, "round": 0},
             **{"status": "done", "output": reply(call)} | (stored or {}),
         )
-        for number, call in enumerate(designs.calls(experiment))
+        for number, call in enumerate(study_of(experiment).first_calls())
     ]
-    conditions = {condition.name: condition for condition in designs.conditions(experiment)}
+    conditions = {condition.name: condition for condition in study_of(experiment).conditions()}
     source = report_file(status(calls=counts), experiment, results, conditions, calls)
     return Page(source.encode().decode())
 

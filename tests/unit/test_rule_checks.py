@@ -5,7 +5,8 @@ import pytest
 from pydantic import TypeAdapter
 
 from ablatio.errors import BadInput
-from ablatio.method.evidence import Reply, ToolCall
+from ablatio.method.evidence import Reply
+from ablatio.method.prompt.request import ToolCall
 from ablatio.method.rules import Rule, user_regex
 from ablatio.method.rules.checks import passes
 from ablatio.method.spec import Spec

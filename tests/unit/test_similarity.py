@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ablatio.method.evidence import Reply, ToolCall
+from ablatio.method.evidence import Reply
+from ablatio.method.prompt.request import ToolCall
 from ablatio.method.scoring.similarity import similarity_to, term_counts
 
 

@@ -16,8 +16,8 @@ from ablatio.errors import AblatioError, NotFound
 from ablatio.method.evidence import Embed
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Caution, Results
-from ablatio.method.studies import reduction
-from ablatio.method.studies.allowance import allowance
+from ablatio.method.studies import study_of
+from ablatio.method.studies.study import Budget
 from ablatio.providers.types import Dialect
 from ablatio.store import lifecycle, outputs, statuses, vectors
 from ablatio.store.database import DATABASE_DOWN, engine
@@ -48,11 +48,10 @@ def _reduce(analysis_id: str, ticket: int, rescoring: bool) -> None:
         reason = f"Every call failed. {outputs.last_error(analysis_id)}"
         return stop(analysis_id, "failed", reason, ticket)
     experiment = statuses.experiment(analysis_id)
-    step = reduction.reduce(
-        experiment,
+    step = study_of(experiment).step(
         outputs.StoredEvidence(analysis_id),
+        Budget(0 if rescoring else _calls_left(experiment, status)),
         _embedder(experiment, analysis_id),
-        calls_left=0 if rescoring else _calls_left(experiment, status),
     )
     if isinstance(step, Results):
         step.warnings += _concessions(experiment, analysis_id)
@@ -72,7 +71,7 @@ def _reduce(analysis_id: str, ticket: int, rescoring: bool) -> None:
 def _calls_left(experiment: Experiment, status: Status) -> int:
     # Resuming may have raised max_calls.
     spec = experiment.spec.model_copy(update={"max_calls": status.max_calls})
-    most = allowance(experiment.model_copy(update={"spec": spec})).most
+    most = study_of(experiment.model_copy(update={"spec": spec})).allowance().most
     return max(0, most - status.calls.total)
 
 

@@ -1,1 +1,1 @@
-"""What lets Ablatio run with no settings: its own Postgres and Redis, and small models on the CPU."""
+"""What lets Ablatio run with no settings: its own Postgres and Redis, and small CPU models."""

@@ -20,7 +20,7 @@ from ablatio.method.evidence import Condition
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Results
 from ablatio.method.spec import Spec
-from ablatio.method.studies import designs, regression
+from ablatio.method.studies import study_of
 from ablatio.method.validation import parse
 from ablatio.store import lifecycle, outputs
 from ablatio.store.database import engine, redis_url
@@ -41,13 +41,12 @@ def submit(spec: Spec, key: Key, idempotency_key: str | None = None) -> Status:
     prepared = planning.prepare(spec)
     if key.monthly_budget_usd is not None:
         planning.require_prices(spec.models, "models", "this key's monthly budget")
-    first_calls = designs.calls if spec.against is None else regression.first_calls
     with engine().begin() as connection:
         analysis_id = lifecycle.create(
             connection, prepared, key.id, idempotency_key, spec_hash, planning.unpriced(spec.models)
         )
         if analysis_id:
-            add_round(connection, analysis_id, prepared, 0, first_calls(prepared))
+            add_round(connection, analysis_id, prepared, 0, study_of(prepared).first_calls())
     # With no id, a twin of this request got in first.
     return status(analysis_id) if analysis_id else submit(spec, key, idempotency_key)
 

@@ -10,8 +10,8 @@ from ablatio.documents import Estimate
 from ablatio.method.evidence import FULL, Condition
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.tokens import estimate_tokens
-from ablatio.method.studies.allowance import allowance, edited_models
-from ablatio.method.studies.designs import conditions
+from ablatio.method.studies import study_of
+from ablatio.method.studies.allowance import edited_models
 from ablatio.providers import prices, prompt_cache
 from ablatio.providers.types import Usage
 
@@ -38,7 +38,7 @@ class Line(NamedTuple):
 
 def estimate(experiment: Experiment) -> tuple[Estimate, Estimate]:
     """Expected, and at most. Neither counts on stored answers being reused."""
-    spec, calls, shape = experiment.spec, allowance(experiment), _Shape.of(experiment)
+    spec, calls, shape = experiment.spec, study_of(experiment).allowance(), _Shape.of(experiment)
     models = spec.models if spec.against is None else edited_models(experiment) or spec.models
     uses = len(spec.scenarios) * spec.repeats
     expected: list[Line] = []
@@ -124,7 +124,7 @@ def _design_prompts(experiment: Experiment, model: str) -> Iterator[Size]:
     """By subtraction, since a thousand variants of a long prompt are slow to put together."""
     full = _size(experiment.system_prompt(model, Condition(FULL)))
     sizes = {segment.id: _size(segment.text_for(model)) for segment in experiment.factors}
-    for condition in conditions(experiment):
+    for condition in study_of(experiment).conditions():
         gone = [sizes[id] for id in condition.without]
         tokens = max(full.tokens - sum(size.tokens for size in gone), 0)
         yield Size(tokens, full.bytes - sum(size.bytes for size in gone))

@@ -15,8 +15,7 @@ from ablatio.method.results import Caution
 from ablatio.method.rules import Rule
 from ablatio.method.rules.proposals import propose_rules
 from ablatio.method.spec import Segment, Spec
-from ablatio.method.studies import designs
-from ablatio.method.studies.allowance import allowance
+from ablatio.method.studies import new_experiment, study_of
 from ablatio.method.validation import nearest
 from ablatio.providers import batches, prices
 from ablatio.providers.types import Usage
@@ -27,15 +26,12 @@ LONG_SEGMENT_CHARS = 200
 
 def prepare(spec: Spec) -> Experiment:
     _check_configuration(spec)
-    segments = spec.segments or split(spec.prompt or "", spec.granularity, embed_locally)
-    old = None if spec.against is None else split(spec.against, spec.granularity, embed_locally)
-    experiment = Experiment(spec=spec, segments=segments, rules=[], old_segments=old)
-    _check_size(experiment)
-    return experiment.model_copy(update={"rules": rules_for(spec, segments)})
+    experiment = new_experiment(spec, lambda text: split(text, spec.granularity, embed_locally))
+    return experiment.model_copy(update={"rules": rules_for(spec, experiment.segments)})
 
 
 def plan(experiment: Experiment) -> Plan:
-    calls = allowance(experiment)
+    calls = study_of(experiment).allowance()
     expected, at_most = estimate(experiment)
     return Plan(
         segments=experiment.segments,
@@ -99,25 +95,6 @@ def _check_configuration(spec: Spec) -> None:
             raise BadInput("notify", f"the configuration has no [notify.{name}]. {known}")
     if spec.budget_usd is not None:
         require_prices(spec.models, "budget_usd")
-
-
-def _check_size(experiment: Experiment) -> None:
-    spec, factors = experiment.spec, len(experiment.factors)
-    if not factors and spec.against is None:
-        raise BadInput("segments", "every segment is pinned, so there is nothing to test.")
-    if spec.design == "factorial" and factors > limits.MAX_FACTORS:
-        raise BadInput(
-            "segments",
-            f"a factorial of {factors} factors would take {designs.count_calls(experiment):,} "
-            f"calls. The limit is {limits.MAX_FACTORS} factors: pin or merge segments, or use "
-            "`design: leave_one_out`.",
-        )
-    if (calls := allowance(experiment).first) > limits.MAX_CALLS:
-        raise BadInput(
-            "scenarios",
-            f"this would take {calls:,} calls, and the limit is {limits.MAX_CALLS:,}. "
-            "Use fewer segments, scenarios, models or repeats.",
-        )
 
 
 def _warnings(experiment: Experiment, calls: int, cost_usd: float | None) -> list[Caution]:

@@ -1,9 +1,11 @@
-"""The calls that the method asks for, and the outputs that it gets back."""
+"""The calls that a study asks for, and the replies that it gets back."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple, Protocol
+
+from ablatio.method.prompt.request import AnyRequest, ToolCall
 
 FULL = "full"
 
@@ -26,23 +28,26 @@ class Condition:
     """A prompt to use in place of the segments."""
     prefix: str = ""
     suffix: str = ""
-    """An inert edit around the prompt, which makes a deterministic model word its reply anew."""
+    """A harmless edit around the prompt, which makes a deterministic model word its reply anew."""
+    replaced: tuple[tuple[str, str], ...] = ()
+    """Pairs of a segment's id and the text that stands in its place, such as its heading alone."""
 
 
 class Call(NamedTuple):
-    """Unique within an analysis."""
+    """A request, and the labels under which its reply is stored and read back.
+
+    The first four fields are unique within an analysis. The engine gives them no meaning.
+    """
 
     model: str
     condition: Condition
     scenario: str
-    repeat: int = 1
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    name: str
-    arguments: str
-    """JSON as the model wrote it, so possibly invalid."""
+    repeat: int
+    request: AnyRequest
+    optional: bool = False
+    """The study can do without it: if it fails, or the budget has no room, the analysis goes on."""
+    reusable: bool = False
+    """A stored reply will do, as for every call of the first round. Tests need fresh ones."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,12 +57,18 @@ class Reply:
     text: str = ""
     tool_calls: tuple[ToolCall, ...] = ()
     missing: Literal["failed", "cut_off"] | None = None
-    """Why this output must not be scored."""
+    """Why this reply must not be scored."""
     model_version: str | None = None
+    refused: bool = False
+    """The provider marked it as a refusal, or filtered it."""
+
+    @property
+    def blank(self) -> bool:
+        return not (self.missing or self.text.strip() or self.tool_calls)
 
 
 class Evidence(Protocol):
-    """Every finished call of an analysis. Outputs may be fetched anew on each request, so that a
+    """Every finished call of an analysis. Replies may be fetched anew on each request, so that a
     reader can hold one condition in memory at a time."""
 
     def conditions(self, model: str) -> Sequence[Condition]:
@@ -70,16 +81,16 @@ class Evidence(Protocol):
 class EvidenceInMemory:
     def __init__(self, answered: Iterable[tuple[Call, Reply]] = ()) -> None:
         self._conditions: dict[str, dict[str, Condition]] = defaultdict(dict)
-        self._outputs: dict[tuple[str, str], list[Reply]] = defaultdict(list)
+        self._replies: dict[tuple[str, str], list[Reply]] = defaultdict(list)
         for call, reply in answered:
             self.add(call, reply)
 
     def add(self, call: Call, reply: Reply) -> None:
         self._conditions[call.model].setdefault(call.condition.name, call.condition)
-        self._outputs[call.model, call.condition.name].append(reply)
+        self._replies[call.model, call.condition.name].append(reply)
 
     def conditions(self, model: str) -> Sequence[Condition]:
         return list(self._conditions[model].values())
 
     def replies(self, model: str, condition: str) -> Sequence[Reply]:
-        return self._outputs.get((model, condition), [])
+        return self._replies.get((model, condition), [])

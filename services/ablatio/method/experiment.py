@@ -5,7 +5,7 @@ from functools import cached_property
 from pydantic import BaseModel
 
 from ablatio.method.evidence import Condition
-from ablatio.method.prompt.assembly import assemble
+from ablatio.method.prompt.assembly import pieces_of
 from ablatio.method.rules import Rule
 from ablatio.method.spec import Message, Scenario, Segment, Spec
 
@@ -28,10 +28,15 @@ class Experiment(BaseModel, frozen=True):
         return {scenario.id: scenario for scenario in self.spec.scenarios}
 
     def system_prompt(self, model: str, condition: Condition) -> str:
-        text = condition.text
-        if text is None:
-            text = assemble(self.segments, model, frozenset(condition.without))
-        return condition.prefix + text + condition.suffix
+        return "".join(self.system_pieces(model, condition))
+
+    def system_pieces(self, model: str, condition: Condition) -> tuple[str, ...]:
+        if condition.text is None:
+            without, replaced = frozenset(condition.without), dict(condition.replaced)
+            pieces = pieces_of(self.segments, model, without, replaced)
+        else:
+            pieces = [condition.text]
+        return tuple(filter(None, [condition.prefix, *pieces, condition.suffix]))
 
     def messages(self, scenario_id: str) -> list[Message]:
         """The conversation as it is sent."""

@@ -1,9 +1,9 @@
 """The results document. Stored documents must stay readable: give every new field a default."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from ablatio.method.rules import Rule
 from ablatio.method.spec import Design, Semantic
@@ -11,6 +11,7 @@ from ablatio.method.spec import Design, Semantic
 Verdict = Literal["critical", "high", "context", "low", "placebo"]
 Advice = Literal["keep", "harmful", "redundant", "untested", "removable", "inconclusive"]
 Direction = Literal["carries", "harms", "neutral", "non-measurable"]
+StudyName = Literal["ablation", "factorial", "pruning", "check"]
 Listing = Literal["keep", "watch", "remove"]
 
 
@@ -179,6 +180,7 @@ class Results(Document):
     """Counts up with each rescoring."""
     created_at: datetime | None = None
     measures_version: int
+    study: StudyName = "ablation"
     design: Design
     semantic: Semantic
     rules: list[Rule]
@@ -187,3 +189,13 @@ class Results(Document):
     comparison: list[Comparison] = []
     pruned: Pruned | None = None
     check: Check | None = None
+
+    @model_validator(mode="after")
+    def _name_the_study(self) -> Self:
+        """Release 1.0.0 stored its results without `study`."""
+        if "study" not in self.model_fields_set:
+            if self.check or self.pruned:
+                self.study = "check" if self.check else "pruning"
+            elif self.design == "factorial":
+                self.study = "factorial"
+        return self

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from ablatio.method.evidence import ToolCall
+from ablatio.method.prompt.request import ToolCall
 from ablatio.providers import prompt_cache, wire
 from ablatio.providers.provider import Provider, model_id
 from ablatio.providers.types import Dialect, FinishReason, Request, Response, Usage

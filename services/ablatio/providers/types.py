@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Literal
 
 from ablatio.errors import AblatioError
-from ablatio.method.evidence import ToolCall
+from ablatio.method.prompt.request import ToolCall
 from ablatio.method.spec import Message, Tool
 
 FinishReason = Literal["stop", "length", "tool_calls", "refusal"]

@@ -2,11 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from sqlalchemy import text
 
-from ablatio.method.evidence import ToolCall
+from ablatio.method.prompt.request import ToolCall
 from ablatio.store.database import execute
 from ablatio.store.tables import exact_bytes
 
@@ -108,7 +108,9 @@ def _row(answer: StoredReply) -> dict[str, object]:
         "raw": "\\x" + answer.raw.hex(),
         "text": _bytea(answer.text),
         "reasoning": _bytea(answer.reasoning),
-        "tool_calls": _bytea(json.dumps([asdict(call) for call in answer.tool_calls])),
+        "tool_calls": _bytea(
+            json.dumps([{"name": c.name, "arguments": c.arguments} for c in answer.tool_calls])
+        ),
         "model_version": _bytea(answer.model_version),
         "finish_reason": answer.finish_reason,
         "thinking_blocks": answer.thinking_blocks,

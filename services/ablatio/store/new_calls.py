@@ -73,7 +73,7 @@ def add(connection: Connection, analysis_id: str, round: int, new: Sequence[NewC
     driver = cast(psycopg.Connection, connection.connection.driver_connection)
     with driver.cursor() as cursor, cursor.copy(_COPY) as copy:
         for number, item in enumerate(new, sum(run.total for run in own_runs) + 1):
-            model, condition, scenario, repeat = item.call
+            model, condition, scenario, repeat = item.call[:4]
             place = (analysis_id, number, run_ids[model], condition_ids[condition.name])
             request = (item.request_key, item.input_bytes, item.worst_usd)
             caching = (item.cache_prompt, item.warms_cache)

@@ -7,7 +7,8 @@ from typing import Any
 from sqlalchemy import Row, bindparam, exists, false, select
 
 from ablatio.documents import CallRecord, Spending
-from ablatio.method.evidence import Condition, Reply, ToolCall
+from ablatio.method.evidence import Condition, Reply
+from ablatio.method.prompt.request import ToolCall
 from ablatio.method.text import well_formed
 from ablatio.store.database import execute
 from ablatio.store.tables import TOKEN_COUNTS, answers, calls, runs
@@ -123,7 +124,9 @@ class StoredEvidence:
 
 
 def _condition(row: Row[Any]) -> Condition:
-    return Condition(**row.definition | {"without": tuple(row.definition["without"])})
+    replaced = tuple(map(tuple, row.definition.get("replaced", ())))
+    without = tuple(row.definition["without"])
+    return Condition(**row.definition | {"without": without, "replaced": replaced})
 
 
 def _output(

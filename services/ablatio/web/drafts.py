@@ -11,7 +11,7 @@ from ablatio.formatting import count, dollars
 from ablatio.method.experiment import Experiment
 from ablatio.method.rules import Rule
 from ablatio.method.spec import Scenario, Segment, Spec
-from ablatio.method.studies import designs
+from ablatio.method.studies import study_of
 
 Json = dict[str, Any]
 MOST_CONDITIONS_NAMED = 256
@@ -117,7 +117,7 @@ def rule_entry(rule: Rule, proposed: bool) -> Json:
 
 def estimate_view(experiment: Experiment, plan: Plan) -> Json:
     spec, both = experiment.spec, (plan.expected, plan.at_most)
-    names = [] if spec.against else [c.name for c in designs.conditions(experiment)]
+    names = [c.name for c in study_of(experiment).conditions()]
     sizes = {"condition": len(names), "scenario": len(spec.scenarios), "model": len(spec.models)}
     product = " × ".join(count(size, noun) for noun, size in sizes.items())
     summary = (

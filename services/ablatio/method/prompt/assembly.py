@@ -1,13 +1,29 @@
 """Puts segments back together as a system prompt."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from ablatio.method.spec import BLANK_LINE, Segment
 
 
-def assemble(segments: Sequence[Segment], model: str, without: Container[str] = ()) -> str:
-    """The prompt less the named segments; with none named, the original byte for byte.
+def assemble(
+    segments: Sequence[Segment],
+    model: str,
+    without: Container[str] = (),
+    replaced: Mapping[str, str] = {},
+) -> str:
+    """The prompt less the named segments; with none named, the original byte for byte."""
+    return "".join(pieces_of(segments, model, without, replaced))
 
+
+def pieces_of(
+    segments: Sequence[Segment],
+    model: str,
+    without: Container[str] = (),
+    replaced: Mapping[str, str] = {},
+) -> list[str]:
+    """The same prompt, as its segments' texts and the gaps between them.
+
+    `replaced` gives, by id, a text to stand in a segment's place, even if it is in `without`.
     Where segments are missing, their neighbours are joined by the widest of the gaps around
     them, so that removing a list's last item doesn't glue the next paragraph to the list.
     """
@@ -17,12 +33,12 @@ def assemble(segments: Sequence[Segment], model: str, without: Container[str] = 
         if index:
             after = segments[index - 1].after
             gaps.append((BLANK_LINE if after is None else after) + segment.before)
-        text = segment.text_for(model)
-        if text and segment.id not in without:
-            gap = max(gaps, key=_width) if pieces else segments[0].before
-            pieces += [gap, text]
+        text = replaced.get(segment.id, "" if segment.id in without else segment.text_for(model))
+        if text:
+            widest = gaps[0] if len(gaps) == 1 else max(gaps, key=_width, default="")
+            pieces += [widest if pieces else segments[0].before, text]
             gaps = []
-    return "".join(pieces) + (segments[-1].after or "") if pieces else ""
+    return [*pieces, segments[-1].after or ""] if pieces else []
 
 
 def _width(gap: str) -> tuple[int, bool]:

@@ -29,7 +29,7 @@ _TOO_FEW_SCORED = (
 )
 
 
-class Factorial:
+class CellTable:
     """One model's table of means by condition, scenario and measure."""
 
     def __init__(self, experiment: Experiment, model: str) -> None:

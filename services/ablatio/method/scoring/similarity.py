@@ -13,7 +13,8 @@ from typing import Any, Protocol
 
 import regex
 
-from ablatio.method.evidence import Embed, Reply, ToolCall
+from ablatio.method.evidence import Embed, Reply
+from ablatio.method.prompt.request import ToolCall
 
 ByScenario = Mapping[str, Sequence[Reply]]
 """The outputs of one condition that can be scored. No scenario's list is empty."""
@@ -141,8 +142,13 @@ class _EmbeddingSimilarity:
         return _tidy(1 - agreement / (full.total() * ablated.total()))
 
 
+def text_of(reply: Reply) -> str:
+    """What is embedded for a reply: its text and its tool calls."""
+    return _content(reply)[0]
+
+
 def _texts(replies: ByScenario) -> dict[str, Counter[str]]:
-    return {id: Counter(_content(reply)[0] for reply in each) for id, each in replies.items()}
+    return {id: Counter(map(text_of, each)) for id, each in replies.items()}
 
 
 def _content(reply: Reply) -> tuple[str, tuple[str, ...]]:

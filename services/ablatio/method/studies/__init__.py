@@ -1,1 +1,44 @@
-"""Decides which calls to make, and what their replies show."""
+"""Decides which calls to make, and what their replies show.
+
+A study is one of four kinds: `ablation`, `factorial`, `pruning` and `check`. Each has the methods
+of `study.Study`. Only this package knows which fields of a spec choose between them.
+"""
+
+from collections.abc import Callable
+
+from ablatio.method.experiment import Experiment
+from ablatio.method.results import StudyName
+from ablatio.method.spec import Segment, Spec
+from ablatio.method.studies.ablation import Ablation
+from ablatio.method.studies.check import RegressionCheck
+from ablatio.method.studies.factorial import Factorial
+from ablatio.method.studies.pruning import Pruning
+from ablatio.method.studies.study import Study
+
+_STUDIES: dict[StudyName, Callable[[Experiment], Study]] = {
+    "ablation": Ablation,
+    "factorial": Factorial,
+    "pruning": Pruning,
+    "check": RegressionCheck,
+}
+
+
+def study_name(spec: Spec) -> StudyName:
+    if spec.against is not None:
+        return "check"
+    if spec.design == "factorial":
+        return "factorial"
+    return "pruning" if spec.confirm else "ablation"
+
+
+def study_of(experiment: Experiment) -> Study:
+    return _STUDIES[study_name(experiment.spec)](experiment)
+
+
+def new_experiment(spec: Spec, split: Callable[[str], list[Segment]]) -> Experiment:
+    """The spec with its prompts split, and no rules yet. Raises `BadInput` if it can't be run."""
+    segments = spec.segments or split(spec.prompt or "")
+    old = None if spec.against is None else split(spec.against)
+    experiment = Experiment(spec=spec, segments=segments, rules=[], old_segments=old)
+    study_of(experiment).check_size()
+    return experiment

@@ -1,11 +1,8 @@
 """How many calls an analysis makes: at first, in all, and at most."""
 
-from typing import NamedTuple
-
 from ablatio.method.evidence import FULL, Condition
 from ablatio.method.experiment import Experiment
-from ablatio.method.limits import MAX_CALLS
-from ablatio.method.studies.designs import count_calls
+from ablatio.method.studies.study import Allowance
 
 CONTROLS = 6
 """Replies to the full prompt under inert edits, for each scenario of a confirmation."""
@@ -15,25 +12,11 @@ OLD_DRAWS = 12
 NEW_DRAWS = 6
 """Replies for each scenario to the two prompts of a regression check."""
 
-_HEADROOM = 3
-"""Later rounds may cost this many times what is expected. `max_calls` can allow its square."""
-
-
-class Allowance(NamedTuple):
-    first: int
-    expected: int
-    most: int
+ROOM_FOR_AN_EDIT = " " * 200
 
 
 def allowance(experiment: Experiment) -> Allowance:
-    spec = experiment.spec
-    first, later = _first_and_later(experiment)
-    if spec.max_calls is None:
-        most = first + later * _HEADROOM
-    else:
-        most = min(spec.max_calls, first + later * _HEADROOM**2)
-    most = max(first, min(most, MAX_CALLS))
-    return Allowance(first, min(first + later, most), most)
+    return Allowance.of(*_first_and_later(experiment), experiment.spec.max_calls)
 
 
 def shortfall(experiment: Experiment) -> int:
@@ -62,8 +45,7 @@ def _first_and_later(experiment: Experiment) -> tuple[int, int]:
         models = len(edited_models(experiment))
         first = models * scenarios * (OLD_DRAWS + NEW_DRAWS)
         return max(first, 1), models * (6 * scenarios + 2 * len(experiment.segments) + 20)
-    if not spec.confirm:
-        return count_calls(experiment), 0
     per_scenario = CONTROLS + PROBE_DRAWS + verification_draws(experiment) + 1
     later = per_scenario * scenarios + 6 * len(experiment.factors)
-    return count_calls(experiment), later * len(spec.models)
+    first = (len(experiment.factors) + 1) * len(spec.models) * scenarios * spec.repeats
+    return first, later * len(spec.models)

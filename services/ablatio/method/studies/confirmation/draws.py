@@ -10,6 +10,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from ablatio.method.evidence import Call, Condition, Evidence, Reply
 from ablatio.method.experiment import Experiment
+from ablatio.method.prompt.rendering import Renderer
 from ablatio.method.studies.allowance import shortfall
 
 Item = TypeVar("Item")
@@ -35,6 +36,13 @@ class Variant(NamedTuple):
     name: str
     without: tuple[str, ...] = ()
     text: str | None = None
+
+
+class Planned(NamedTuple):
+    model: str
+    condition: Condition
+    scenario: str
+    repeat: int = 1
 
 
 class Draw(NamedTuple):
@@ -64,7 +72,7 @@ class Sampler:
         self._experiment = experiment
         self._evidence = evidence
         self._calls_left = calls_left
-        self._wanted: dict[Call, None] = {}
+        self._wanted: dict[Planned, None] = {}
         self._known = {
             model: {condition.name for condition in evidence.conditions(model)}
             for model in experiment.spec.models
@@ -75,7 +83,8 @@ class Sampler:
 
     def calls(self) -> list[Call]:
         """One condition at a time, so that a provider's prompt cache stays warm."""
-        return sorted(self._wanted, key=lambda call: call.condition.name)
+        renderer = Renderer(self._experiment)
+        return [renderer.call(*c) for c in sorted(self._wanted, key=lambda c: c.condition.name)]
 
     def draw(
         self, model: str, variant: Variant, purpose: Purpose, counts: Mapping[str, int]
@@ -106,7 +115,7 @@ class Sampler:
         self._wanted = wanted
         raise Waiting
 
-    def _output(self, call: Call) -> Reply | None:
+    def _output(self, call: Planned) -> Reply | None:
         key = model, name = call.model, call.condition.name
         if name not in self._known[model]:
             return None
@@ -118,17 +127,17 @@ class Sampler:
 
 def planned_call(
     model: str, variant: Variant, purpose: Purpose, scenario: str, number: int
-) -> Call:
+) -> Planned:
     """A deterministic model repeats itself, so only an edit to the prompt makes a new draw."""
     if purpose.startswith("exact"):
         condition = Condition(f"{purpose}_{variant.name}", variant.without, variant.text)
-        return Call(model, condition, scenario, number)
+        return Planned(model, condition, scenario, number)
     # Comments, since small models read a visible note back out.
     note = _FIRST_NOTE[purpose] + number
     prefix = f"<!-- file {note} -->\n\n" if number % 2 else ""
     suffix = "" if prefix else f"\n\n<!-- draft {note} -->"
     name = f"{purpose}_{number}_{variant.name}"
-    return Call(model, Condition(name, variant.without, variant.text, prefix, suffix), scenario)
+    return Planned(model, Condition(name, variant.without, variant.text, prefix, suffix), scenario)
 
 
 def too_many_missing(reply: Reply) -> Unsettled:

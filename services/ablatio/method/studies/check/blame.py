@@ -5,8 +5,10 @@ from collections.abc import Sequence
 
 from ablatio.method.evidence import Call, Evidence
 from ablatio.method.experiment import Experiment
+from ablatio.method.prompt.rendering import Renderer
 from ablatio.method.results import Change, Check
 from ablatio.method.studies.allowance import NEW_DRAWS, OLD_DRAWS, edited_models
+from ablatio.method.studies.check.edits import Edit, Revision
 from ablatio.method.studies.confirmation.causes import trace
 from ablatio.method.studies.confirmation.draws import (
     Draw,
@@ -22,19 +24,20 @@ from ablatio.method.studies.confirmation.draws import (
 from ablatio.method.studies.confirmation.norms import Norm, Norms
 from ablatio.method.studies.confirmation.symptoms import find_symptoms
 from ablatio.method.studies.confirmation.trials import Bench, Proof
-from ablatio.method.studies.regression.edits import Edit, Revision
 
 _NEW = Variant("new")
 
 
 def first_calls(experiment: Experiment) -> list[Call]:
-    models = edited_models(experiment)
+    models, renderer = edited_models(experiment), Renderer(experiment)
     if not models:
         # Nothing can have changed. An analysis has at least one call.
         spec = experiment.spec
-        return [planned_call(spec.models[0], _NEW, "exact", spec.scenarios[0].id, 1)]
+        return [
+            renderer.call(*planned_call(spec.models[0], _NEW, "exact", spec.scenarios[0].id, 1))
+        ]
     return [
-        planned_call(model, variant, purpose, scenario, number)
+        renderer.call(*planned_call(model, variant, purpose, scenario, number))
         for variant, purpose, count in _first_series(experiment)
         for number in range(1, count + 1)
         for scenario in experiment.scenarios

@@ -1,0 +1,161 @@
+"""Scores a grid of conditions and scenarios, and puts the results together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from ablatio.method.evidence import FULL, Condition, Embed, Evidence, Reply
+from ablatio.method.experiment import Experiment
+from ablatio.method.results import ModelResult, Pruned, Results, SegmentResult, StudyName
+from ablatio.method.rules.user_regex import regex_timeouts
+from ablatio.method.scoring.comparison import compare
+from ablatio.method.scoring.deltas import Reference, Scored, score
+from ablatio.method.scoring.derived import add_stats
+from ablatio.method.scoring.diagnostics import Diagnostics
+from ablatio.method.scoring.leads import find_leads
+from ablatio.method.scoring.measures import MEASURES_VERSION
+from ablatio.method.scoring.segment_results import Gaps, conclude, figures
+from ablatio.method.scoring.similarity import similarity_to, text_of
+
+Advise = Callable[[str, SegmentResult], None]
+"""Adds the advice to a model's result for one segment."""
+
+
+@contextmanager
+def scoring(experiment: Experiment, evidence: Evidence, embed: Embed | None) -> Iterator["Scorer"]:
+    """Any pattern that runs out of time within this block is named in the results' warnings."""
+    with regex_timeouts() as timeouts:
+        yield Scorer(experiment, evidence, embed, Diagnostics(experiment.rules, timeouts))
+
+
+def compared_texts(
+    experiment: Experiment, evidence: Evidence, conditions: Sequence[Condition]
+) -> Iterator[str]:
+    """The texts that the semantic axis compares: those with at most one segment left out."""
+    for model in experiment.spec.models:
+        for condition in conditions:
+            if len(condition.without) <= 1:
+                replies = _in_grid(experiment, evidence.replies(model, condition.name))
+                yield from filter(None, (text_of(r) for r in replies if not r.missing))
+
+
+class Scorer:
+    """Fetches each condition once, and holds only the full prompt's replies beyond their turn."""
+
+    def __init__(
+        self,
+        experiment: Experiment,
+        evidence: Evidence,
+        embed: Embed | None,
+        diagnostics: Diagnostics,
+    ) -> None:
+        self._experiment = experiment
+        self._evidence = evidence
+        self._embed = embed
+        self._diagnostics = diagnostics
+
+    def results(self, study: StudyName, models: Sequence[ModelResult] = ()) -> Results:
+        spec = self._experiment.spec
+        return Results(
+            measures_version=MEASURES_VERSION,
+            study=study,
+            design=spec.design,
+            semantic=spec.semantic,
+            rules=self._experiment.rules,
+            models=list(models),
+            comparison=compare([model for model in models if not model.cells]),
+            warnings=self._diagnostics.warnings(),
+        )
+
+    def ablation(
+        self,
+        conditions: Sequence[Condition],
+        advise: Advise | None = None,
+        pruned: Pruned | None = None,
+    ) -> list[ModelResult]:
+        results = []
+        for model in self._experiment.spec.models:
+            result, gaps = self._segments(model, conditions, lambda condition, scored: None)
+            if advise:
+                for segment in result.segments:
+                    advise(model, segment)
+                self._note_other_calls(model, {condition.name for condition in conditions})
+            results.append(self._conclude(result, gaps, {}, pruned))
+        return results
+
+    def factorial(self, conditions: Sequence[Condition]) -> list[ModelResult]:
+        from ablatio.method.scoring.factorial import CellTable  # SciPy is slow to import.
+
+        results = []
+        for model in self._experiment.spec.models:
+            table = CellTable(self._experiment, model)
+            result, gaps = self._segments(model, conditions, table.add)
+            result.cells = table.cells
+            result.effects, moves = table.effects()
+            self._diagnostics.note_factorial(model, result.cells, table.claims)
+            results.append(self._conclude(result, gaps, moves, None))
+        return results
+
+    def read_for_warnings(self) -> None:
+        """For a study that has no grid."""
+        for model in self._experiment.spec.models:
+            for condition in self._evidence.conditions(model):
+                self._read(model, condition)
+
+    def _segments(
+        self,
+        model: str,
+        conditions: Sequence[Condition],
+        on_condition: Callable[[Condition, Scored], None],
+    ) -> tuple[ModelResult, dict[str, Gaps]]:
+        experiment = self._experiment
+        factors = {factor.id: factor for factor in experiment.factors}
+        scenario_ids = list(experiment.scenarios)
+        full = self._read(model, Condition(FULL))
+        full_replies = full.flat()
+        reference = Reference(experiment.rules, full, similarity_to(full.replies, self._embed))
+        segments: dict[str, SegmentResult] = {}
+        gaps: dict[str, Gaps] = {}
+        for condition in conditions:
+            scored = self._read(model, condition) if condition.without else full
+            on_condition(condition, scored)
+            if len(condition.without) == 1:
+                (id,), replies = condition.without, scored.flat()
+                segments[id] = figures(factors[id], model, scenario_ids, reference.deltas(scored))
+                segments[id].leads = find_leads(experiment, full_replies, replies)
+                planned = 2 * len(scenario_ids) * experiment.spec.repeats
+                missing = planned - len(full_replies) - len(replies)
+                gaps[id] = Gaps(missing, full.timed_out or scored.timed_out)
+        return ModelResult(model=model, segments=[segments[id] for id in factors]), gaps
+
+    def _conclude(
+        self,
+        result: ModelResult,
+        gaps: dict[str, Gaps],
+        moves: dict[str, list[str]],
+        pruned: Pruned | None,
+    ) -> ModelResult:
+        for segment in result.segments:
+            conclude(segment, gaps[segment.id], moves.get(segment.id, []), pruned)
+        add_stats(result.segments)
+        result.missing = self._diagnostics.missing(result.model)
+        return result
+
+    def _read(self, model: str, condition: Condition) -> Scored:
+        replies = self._evidence.replies(model, condition.name)
+        self._diagnostics.note_calls(model, condition.name, replies)
+        own = _in_grid(self._experiment, replies)
+        scored = score(self._experiment.rules, own, self._diagnostics.timeouts)
+        full = condition.text is None and not condition.without
+        self._diagnostics.note_readings(model, scored, full=full)
+        return scored
+
+    def _note_other_calls(self, model: str, read: set[str]) -> None:
+        for condition in self._evidence.conditions(model):
+            if condition.name not in read:
+                replies = self._evidence.replies(model, condition.name)
+                self._diagnostics.note_calls(model, condition.name, replies)
+
+
+def _in_grid(experiment: Experiment, replies: Sequence[Reply]) -> list[Reply]:
+    """Later rounds add repeats where they suspect something, which would bias the figures."""
+    return [reply for reply in replies if reply.repeat <= experiment.spec.repeats]

@@ -1,0 +1,75 @@
+"""What the studies share that begin by running every condition on every scenario."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+
+from ablatio.errors import BadInput
+from ablatio.method.evidence import Call, Condition, Embed, Evidence
+from ablatio.method.experiment import Experiment
+from ablatio.method.limits import MAX_CALLS
+from ablatio.method.prompt.rendering import Renderer
+from ablatio.method.results import Results, StudyName
+from ablatio.method.studies.study import Allowance, Budget, CallGroup, Forecast
+
+
+class GridStudy(ABC):
+    name: StudyName
+
+    def __init__(self, experiment: Experiment) -> None:
+        self.experiment = experiment
+        self.renderer = Renderer(experiment)
+
+    @abstractmethod
+    def conditions(self) -> Sequence[Condition]: ...
+
+    @abstractmethod
+    def count_conditions(self) -> int:
+        """Without listing them, which a factorial past the limit could not afford."""
+
+    @abstractmethod
+    def first_calls(self) -> Iterable[Call]: ...
+
+    @abstractmethod
+    def step(
+        self, evidence: Evidence, budget: Budget, embed: Embed | None = None
+    ) -> list[Call] | Results: ...
+
+    def count_calls(self) -> int:
+        spec = self.experiment.spec
+        return self.count_conditions() * len(spec.models) * len(spec.scenarios) * spec.repeats
+
+    def check_size(self) -> None:
+        if not self.experiment.factors:
+            raise BadInput("segments", "every segment is pinned, so there is nothing to test.")
+        check_call_limit(self.count_calls())
+
+    def allowance(self) -> Allowance:
+        return Allowance.of(self.count_calls(), 0, self.experiment.spec.max_calls)
+
+    def forecast(self) -> Forecast:
+        spec = self.experiment.spec
+        conversations = [self.renderer.messages(id) for id in self.experiment.scenarios]
+        uses = len(conversations) * spec.repeats
+        return Forecast(
+            CallGroup(self.renderer.request(model, condition), conversations, uses, uses)
+            for model in spec.models
+            for condition in self.conditions()
+        )
+
+    def texts_to_embed(self, evidence: Evidence) -> Iterator[str]:
+        from ablatio.method.scoring.grid import compared_texts
+
+        return compared_texts(self.experiment, evidence, self.conditions())
+
+    def _scenario_repeats(self) -> list[tuple[str, int]]:
+        spec = self.experiment.spec
+        return [(s.id, repeat) for repeat in range(1, spec.repeats + 1) for s in spec.scenarios]
+
+
+def check_call_limit(calls: int) -> None:
+    if calls > MAX_CALLS:
+        raise BadInput(
+            "scenarios",
+            f"this would take {calls:,} calls, and the limit is {MAX_CALLS:,}. "
+            "Use fewer segments, scenarios, models or repeats.",
+        )
