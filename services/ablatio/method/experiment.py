@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from ablatio.method.evidence import Condition
 from ablatio.method.prompt.assembly import pieces_of
 from ablatio.method.rules import Rule
-from ablatio.method.spec import Message, Scenario, Segment, Spec
+from ablatio.method.spec import Message, Scenario, Segment, Spec, added
 
 
 class Experiment(BaseModel, frozen=True):
@@ -17,6 +17,8 @@ class Experiment(BaseModel, frozen=True):
     """The spec's own rules, then the proposed ones."""
     old_segments: list[Segment] | None = None
     """The split of `spec.against`."""
+    reviews: int = added(0)
+    """How often the user has changed `keep`, `cut` or `untested`. Each needs a new final test."""
 
     @cached_property
     def factors(self) -> list[Segment]:

@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from ablatio.method.rules import Rule
 from ablatio.method.spec import Design, Semantic
 
 Verdict = Literal["critical", "high", "context", "low", "placebo"]
 Advice = Literal["keep", "harmful", "redundant", "untested", "removable", "inconclusive"]
+ReachedBy = Literal["removal", "opposite", "other_model"]
 Direction = Literal["carries", "harms", "neutral", "non-measurable"]
 StudyName = Literal["ablation", "factorial", "pruning", "check"]
 Listing = Literal["keep", "watch", "remove"]
@@ -74,6 +75,57 @@ class Support(Document):
     """The conditions that they were compared with."""
 
 
+class CountedCall(Document):
+    """A stored call, by the labels that `/calls` filters on."""
+
+    condition: str
+    scenario: str
+    repeat: int
+    hit: bool
+
+
+class Count(Document):
+    """A figure such as "9 of 9" in a reason, with every call behind it."""
+
+    what: str
+    """What a hit is, as in "9 of 9 replies *lack the figure 30*"."""
+    prompt: str
+    """The prompt that the replies are to, such as "without S2" or "with S2"."""
+    hits: int
+    replies: int
+    calls: list[CountedCall]
+
+
+class Loss(Document):
+    """What goes with a segment: a message that reaches it, and a reply with and without it."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    input: str
+    with_: str = Field(alias="with")
+    without: str
+    summary: str
+
+
+class ProbeResult(Document):
+    """How one statement of a segment was tried."""
+
+    statement: str
+    inputs: dict[str, str] = {}
+    """The probes, by the scenario ids under which their calls are stored."""
+    opposite: str | None = None
+
+
+class Sensitivity(Document):
+    """The smallest share of replies in which a change would have been caught, nine times in ten.
+
+    Null where not even a change in every reply would have been.
+    """
+
+    one_scenario: float | None
+    all_scenarios: float | None
+
+
 class SegmentResult(Document):
     id: str
     text: str
@@ -102,6 +154,16 @@ class SegmentResult(Document):
     """The advice in a sentence; for `inconclusive` and `untested`, what would settle it."""
     redundant_with: list[str] = []
     support: list[Support] = []
+    counts: list[Count] = []
+    """The counts in `advice_reason`."""
+    reached_by: ReachedBy | None = None
+    """What showed that the inputs can set the segment off. Null if nothing did."""
+    loss: Loss | None = None
+    """Set when a probe's replies changed without the segment."""
+    probes: list[ProbeResult] = []
+    decision: Literal["keep", "cut"] | None = None
+    """The user's, from the spec's `keep` or `cut`."""
+    decision_reason: str | None = None
 
 
 class Effect(Document):
@@ -144,6 +206,17 @@ class Comparison(Document):
     disagree: bool
 
 
+class AcceptedLoss(Document):
+    """A segment that is cut on the user's word, and not on the evidence."""
+
+    segment: str
+    summary: str
+    """What is known to go with it, or that nothing reached it."""
+    reason: str | None = None
+    """The user's own."""
+    loss: Loss | None = None
+
+
 class Pruned(Document):
     prompt: str
     """For the first model; see `prompts` where the text differs by model."""
@@ -154,6 +227,11 @@ class Pruned(Document):
     verified: bool
     reason: str | None = None
     """Why it is not verified, or why segments were put back."""
+    sensitivity: Sensitivity | None = None
+    """Of the final test, on the model where it is worst. Null if there was no final test."""
+    accepted: list[AcceptedLoss] = []
+    replies: int = 0
+    """How many replies to the pruned prompt the final test read."""
 
 
 class Change(Document):
@@ -165,6 +243,7 @@ class Change(Document):
     summary: str
     model: str
     edit: Literal["deleted", "added", "reworded", "moved"]
+    counts: list[Count] = []
 
 
 class Check(Document):
@@ -172,6 +251,8 @@ class Check(Document):
     conclusive: bool = True
     """False when missing calls or the budget left the question open; that is no pass."""
     reason: str | None = None
+    sensitivity: Sensitivity | None = None
+    """Set when the check passed."""
 
 
 class Results(Document):

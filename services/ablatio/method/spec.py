@@ -22,11 +22,19 @@ from ablatio.method.validation import Strict, nearest, refuse
 Granularity = Literal["paragraph", "section", "line", "semantic"]
 Design = Literal["leave_one_out", "factorial"]
 Semantic = Literal["tfidf_local", "local_embedding", "voyage_api"]
+Depth = Literal["quick", "standard", "thorough"]
+Untested = Literal["keep", "cut"]
 
 BLANK_LINE = "\n\n"
 UNQUOTED_COLON = "If this is text with `: ` in it, put the whole text in quotes."
 FILE_KEYS = {"prompt_file": "prompt", "scenarios_file": "scenarios"}
 """The keys that only a spec file may have, and the keys that they stand for."""
+
+
+def added(default: Any, **options: Any) -> Any:
+    """A field that release 1.0.0 lacks. Its client refuses unknown keys in a spec, so the field
+    is written out only where it differs from its default."""
+    return Field(default, exclude_if=lambda value: value == default, **options)
 
 
 def _one_line(text: str) -> str:
@@ -40,6 +48,16 @@ def _provider_and_model(name: str) -> str:
     if not provider or not model or name != name.strip():
         raise ValueError("must be PROVIDER/MODEL, such as anthropic/claude-haiku-4-5.")
     return name
+
+
+def _writer(name: str) -> str:
+    return name if name == "first" else _provider_and_model(name)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be empty.")
+    return text
 
 
 def _white_space(text: str) -> str:
@@ -61,6 +79,7 @@ Name = Annotated[str, Field(min_length=1, max_length=200), AfterValidator(_one_l
 ModelName = Annotated[Name, AfterValidator(_provider_and_model)]
 WhiteSpace = Annotated[str, Field(max_length=limits.MAX_PROMPT_CHARS), AfterValidator(_white_space)]
 PromptText = Annotated[str, Field(min_length=1, max_length=limits.MAX_PROMPT_CHARS)]
+SomeText = Annotated[PromptText, AfterValidator(_not_blank)]
 Rules = Annotated[list[Rule], Field(max_length=limits.MAX_RULES)]
 CallCount = Annotated[int, Field(ge=1, le=1_000_000_000)]
 
@@ -121,6 +140,44 @@ class Tool(Strict):
     """A JSON Schema."""
 
 
+class Probe(Strict):
+    """Your own test of whether a segment is reached, used in place of the writer's."""
+
+    segment: SomeText
+    """The segment's id, or a piece of its text that no other segment holds."""
+    scenarios: list[SomeText] = Field(default_factory=list, max_length=limits.MAX_PROBES)
+    """Users' messages on which the segment should matter."""
+    opposite: SomeText | None = None
+    """The contrary of the segment, to be put in its place."""
+
+    @model_validator(mode="after")
+    def _not_empty(self) -> Self:
+        if not self.scenarios and self.opposite is None:
+            raise refuse("scenarios", "give `scenarios`, `opposite` or both.")
+        return self
+
+
+class Decision(Strict):
+    """A segment that you keep or cut, whatever its advice."""
+
+    segment: SomeText
+    """The segment's id, or a piece of its text that no other segment holds."""
+    reason: str | None = Field(None, max_length=1_000)
+
+
+def _spell_out_decisions(items: Any) -> Any:
+    if not isinstance(items, list):
+        return items
+    return [item if isinstance(item, dict | Decision) else {"segment": item} for item in items]
+
+
+Decisions = Annotated[
+    list[Decision],
+    Field(max_length=limits.MAX_SEGMENTS),
+    BeforeValidator(_spell_out_decisions, json_schema_input_type=list[Decision | str]),
+]
+
+
 class Spec(Strict):
     name: Name | None = None
     """Shown in lists and reports."""
@@ -156,6 +213,18 @@ class Spec(Strict):
     """Spend further calls to give each segment an advice, and a pruned prompt."""
     against: PromptText | None = None
     """An older prompt. The analysis then asks whether the edit since changed behaviour."""
+    depth: Depth = added("standard")
+    """How hard the pruned prompt, or an edit, is tested."""
+    writer: Annotated[Name, AfterValidator(_writer)] | None = added("first")
+    """The model that writes probes and opposites. `first`: the first of `models`. Null: none."""
+    probes: list[Probe] = added([], max_length=limits.MAX_SEGMENTS)
+    """Your own probes and opposites."""
+    keep: Decisions = added([])
+    """Segments that get an advice, and are never cut."""
+    cut: Decisions = added([])
+    """Segments that are cut whatever their advice."""
+    untested: Untested = added("keep")
+    """`cut` also cuts every segment that the scenarios showed no effect of."""
     cache: bool = True
     """Reuse stored answers to identical requests."""
     batch: bool = False
@@ -209,6 +278,10 @@ class Spec(Strict):
             _check_segments(self.segments, self.models, self.design)
         _check_rule_scenarios(self.rules, [scenario.id for scenario in self.scenarios])
         return self
+
+    @property
+    def writer_model(self) -> str | None:
+        return self.models[0] if self.writer == "first" else self.writer
 
 
 def fill_ids(given: Sequence[Any], prefix: str) -> list[Any]:
