@@ -1,17 +1,18 @@
 import pytest
 
-from ablatio.method.spec import Message
-from ablatio.providers import chat
-from ablatio.providers.types import Dialect, ProviderError, Request
+from ablatio.method.prompt.request import ChatMessage, Params, Request, SystemText, Target, Text
+from ablatio.providers import live
+from ablatio.providers.types import Dialect, ProviderError
 
 
-def request(model, system="Be brief.", user="Hello", **changes):
-    fields = {"messages": [Message(role="user", content=user)], "tools": []}
-    return Request(model, system, **fields | {"max_tokens": 100, "temperature": 0} | changes)
+def request(model, system="Be brief.", user="Hello", messages=(), tools=(), **params):
+    target = Target(model, Params(**{"max_tokens": 100, "temperature": 0} | params))
+    messages = tuple(messages) or (ChatMessage("user", (Text(user),)),)
+    return Request(target, SystemText((system,)), messages, tuple(tools))
 
 
-def ask(model, dialect=None, **changes):
-    return chat.complete(request(model, **changes), dialect or Dialect())
+def ask(model, dialect=None, cache_prompt=False, **changes):
+    return live.send(request(model, **changes), dialect or Dialect(), cache_prompt)
 
 
 def failure(model, dialect=None, **changes):

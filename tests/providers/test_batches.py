@@ -23,7 +23,7 @@ def results(model, batch_id, dialect=None):
 def test_a_batch_gives_the_live_answers_by_id_at_half_the_price(vendor, model):
     vendor.models["m"] = lambda call: f"{call.user}\u2028\x85\x00" + "é" * 5000
     vendor.hold_batches = True
-    batch_id = submit(model, count=40, cache_prompt=True)
+    batch_id = submit(model, count=40)
     assert not batches.poll(model, batch_id)
     vendor.release_batches()
     assert batches.poll(model, batch_id)

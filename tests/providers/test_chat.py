@@ -6,15 +6,14 @@ import pytest
 
 from ablatio.embedded.models import chat as local
 from ablatio.errors import BadInput
-from ablatio.method.prompt.request import ToolCall
-from ablatio.method.spec import Message, Tool
-from ablatio.providers import chat
+from ablatio.method.prompt.request import ChatMessage, Text, ToolCall, ToolDefinition
+from ablatio.providers import live
 from ablatio.providers.types import Dialect, ErrorKind, RateLimits, Usage
 from tests.providers.asking import ask, failure
 from tests.support.vendor import Answer, Failure, Tokens, refuses
 
 both = pytest.mark.parametrize("model", ["lab/m", "claude/m"])
-LOOKUP = Tool(name="lookup", description="Finds an order.")
+LOOKUP = ToolDefinition("lookup", "Finds an order.", '{"type": "object", "properties": {}}')
 
 
 def openai_reply(message, finish="stop", **fields):
@@ -26,7 +25,7 @@ def test_text_travels_byte_for_byte_in_both_directions(vendor, model):
     text = ' Reply as {"tier":2} for {who}\r\n\t\x00 \\u0000 三十天 😀\u2028 '
     turns = [("user", "One"), ("assistant", " Two "), ("user", text)]
     vendor.models["m"] = lambda call: call.system
-    reply = ask(model, system=text, messages=[Message(role=r, content=c) for r, c in turns])
+    reply = ask(model, system=text, messages=[ChatMessage(r, (Text(c),)) for r, c in turns])
     assert (reply.text, reply.finish_reason, reply.model_version) == (text, "stop", "m")
     [call] = vendor.calls
     assert [(turn["role"], turn["content"]) for turn in call.messages] == turns
@@ -231,10 +230,10 @@ def test_one_client_carries_many_calls_at_once(vendor, model):
 
 
 def test_warming_up_makes_no_request_and_never_fails(vendor, monkeypatch):
-    chat.warm_up("claude/m")
+    live.warm_up("claude/m")
     monkeypatch.delenv("LAB_KEY")
     for model in ("lab/m", "local/m", "nobody/m", "voyage/m"):
-        chat.warm_up(model)
+        live.warm_up(model)
     assert vendor.requests == []
 
 

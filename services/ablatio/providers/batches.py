@@ -6,9 +6,10 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
+from ablatio.method.prompt import request as values
 from ablatio.providers import anthropic_batches, chat, failures, openai_batches, sdk, wire
 from ablatio.providers.provider import Provider, provider_of
-from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Request, Response
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Request, Response, older
 
 MAX_REQUESTS = 50_000
 MAX_BYTES = 100_000_000
@@ -25,7 +26,9 @@ def supports(model: str) -> bool:
     return kind in APIS and provider.vendor in (kind, None)
 
 
-def submit(model: str, token: str, requests: Mapping[str, Request], dialect: Dialect) -> str:
+def submit(
+    model: str, token: str, requests: Mapping[str, values.Request | Request], dialect: Dialect
+) -> str:
     """Returns the batch's id. `requests` is keyed by custom id, and `token` names the batch.
 
     After a ProviderError with `maybe_billed` the batch may exist: `find` it before trying again.
@@ -35,7 +38,7 @@ def submit(model: str, token: str, requests: Mapping[str, Request], dialect: Dia
         raise _no_batches(provider)
     format = chat.FORMATS[provider.settings.kind]
     bodies = {
-        custom_id: format.body(provider, replace(request, cache_prompt=False), dialect)
+        custom_id: format.body(provider, older(request, False), dialect)
         for custom_id, request in requests.items()
     }
     try:

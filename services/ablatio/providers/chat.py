@@ -1,4 +1,4 @@
-"""One request to a chat model, whoever serves it."""
+"""Superseded by `live`."""
 
 from contextlib import suppress
 from dataclasses import asdict, replace

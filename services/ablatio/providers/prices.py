@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import Any
 
 from ablatio.config import Price
+from ablatio.method.prompt.request import AnyRequest, EmbeddingRequest, Text
 from ablatio.providers.provider import model_id, provider_of
 from ablatio.providers.types import Usage
 
@@ -28,6 +29,8 @@ PRICE_LIFETIME_SECONDS = 1800
 FRAMING_TOKENS = 128
 TURN_TOKENS = 8
 TOOL_PREAMBLE_TOKENS = 800
+TOOL_PART_TOKENS = 64
+"""The vendor's markup around one tool call or result in a conversation."""
 XAI_REASONING_TOKENS = 32_000
 """xAI's output cap leaves reasoning out, so this much is allowed for on top."""
 
@@ -46,6 +49,17 @@ class Rates:
 def cost(model: str, usage: Usage, batch: bool = False) -> float | None:
     rates = rates_for(model, usage.input_tokens)
     return None if rates is None else charge(rates, usage, batch)
+
+
+def worst_cost_of(request: AnyRequest, batch: bool) -> float | None:
+    """The most that sending the request can cost."""
+    model, size = request.model, request.size.bytes
+    if isinstance(request, EmbeddingRequest):
+        return worst_cost(model, size, 0, batch, turns=len(request.texts), tools=False)
+    parts = (part for message in request.messages for part in message.parts)
+    size += TOOL_PART_TOKENS * sum(not isinstance(part, Text) for part in parts)
+    max_tokens = request.target.params.max_tokens
+    return worst_cost(model, size, max_tokens, batch, len(request.messages), bool(request.tools))
 
 
 def worst_cost(
@@ -99,6 +113,8 @@ def _tiers(model: str) -> Sequence[Rates]:
     if provider.settings.kind == "local":
         return [Rates(0, 0, 0, 0)]
     library_id = LIBRARY_IDS.get(provider.vendor or "")
+    if provider.settings.kind == "voyage":
+        library_id = "voyageai"
     if library_id is None and not provider.base_url.startswith("https://"):
         return []
     period = int(time.time()) // PRICE_LIFETIME_SECONDS * PRICE_LIFETIME_SECONDS
@@ -133,7 +149,8 @@ def _listed(library_id: str | None, base_url: str, name: str, timestamp: int) ->
     except LookupError:
         return []
     listed = found.model_price
-    if found.provider.id in SELF_HOSTING or None in (listed.input_mtok, listed.output_mtok):
+    output_mtok = 0 if found.provider.id == "voyageai" else listed.output_mtok
+    if found.provider.id in SELF_HOSTING or None in (listed.input_mtok, output_mtok):
         return []
     columns = [
         listed.input_mtok if price is None else price
@@ -141,7 +158,7 @@ def _listed(library_id: str | None, base_url: str, name: str, timestamp: int) ->
             listed.input_mtok,
             listed.cache_read_mtok,
             listed.cache_write_mtok,
-            listed.output_mtok,
+            output_mtok,
         )
     ]
 

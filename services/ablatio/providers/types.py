@@ -1,11 +1,12 @@
 """What every provider takes and gives: one request type, one reply type, one error type."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Literal
 
 from ablatio.errors import AblatioError
+from ablatio.method.prompt import request as values
 from ablatio.method.prompt.request import ToolCall
 from ablatio.method.spec import Message, Tool
 
@@ -14,6 +15,8 @@ FinishReason = Literal["stop", "length", "tool_calls", "refusal"]
 
 @dataclass(frozen=True)
 class Request:
+    """Superseded by `ablatio.method.prompt.request.Request`."""
+
     model: str
     """PROVIDER/MODEL."""
     system: str
@@ -23,6 +26,20 @@ class Request:
     temperature: float | None
     cache_prompt: bool = False
     """Mark the system prompt for the provider's cache."""
+
+
+def older(request: values.Request | Request, cache_prompt: bool) -> Request:
+    if isinstance(request, Request):
+        return replace(request, cache_prompt=cache_prompt)
+    return Request(
+        request.model,
+        request.system.text,
+        [Message(role=message.role, content=message.text) for message in request.messages],
+        [Tool(**tool.as_json()) for tool in request.tools],
+        request.target.params.max_tokens,
+        request.target.params.temperature,
+        cache_prompt,
+    )
 
 
 @dataclass(frozen=True)
