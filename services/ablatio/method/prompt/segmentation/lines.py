@@ -16,7 +16,7 @@ SHORTEST_WRAPPED_LINE = 40
 
 _LINE = re.compile(r"([^\r\n]*+)(?:\r\n?|\n|\Z)")
 _NUMBER = r"(?:\d{1,9}[.)]\s|\d{1,3}[、）]|[(（]\w{1,3}[)）]|[a-z]\)\s|[一二三四五六七八九十]+、)"
-_ITEM = re.compile(rf"[-*+–—]\s|[•◦▪●‣·・]|{_NUMBER}")
+BULLET = re.compile(rf"[-*+–—]\s|[•◦▪●‣·・]|{_NUMBER}")
 _TAGS = r"(?>(?:<[^<>]*+>\s*+)*)"
 _ONLY_TAGS = re.compile(_TAGS)
 _FENCE = re.compile(rf"(?:[-*+]\s+|\d+[.)]\s+)?{_TAGS}(`{{3,}}+|~{{3,}}+){_TAGS}([^`]*+)")
@@ -167,7 +167,7 @@ def _mark_the_rest(lines: list[Line]) -> None:
             line.kind = Kind.TAGS
         elif len(line.text) >= 2 and not line.text.strip("-=_*~#─━═ "):
             line.kind = Kind.ORNAMENT
-        elif _ITEM.match(line.text):
+        elif BULLET.match(line.text):
             line.kind = Kind.TITLE if _is_numbered_title(lines, number) else Kind.ITEM
         elif _is_all_caps(line.text) and not (number and line.continues(lines[number - 1])):
             line.kind = Kind.TITLE

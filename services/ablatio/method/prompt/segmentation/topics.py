@@ -6,8 +6,8 @@ from itertools import pairwise
 from ablatio.errors import BadInput
 from ablatio.method.evidence import Embed
 from ablatio.method.limits import MAX_SENTENCES
+from ablatio.method.prompt.segmentation.blocks import sentence_spans
 from ablatio.method.prompt.segmentation.lines import Kind, Line
-from ablatio.method.text import sentences
 
 # Neighbours part when they are less alike than is usual in this prompt. The bounds keep a prompt
 # on one topic together, and part one in which no two sentences have anything to do with each other.
@@ -22,12 +22,7 @@ def at_sentences(prompt: str, first_lines: list[Line]) -> Iterator[int]:
     for line, end in zip(first_lines, ends, strict=True):
         yield line.start
         if line.kind is Kind.TEXT:
-            # A line break here is a wrap, not the end of a sentence.
-            text, offset = prompt[line.start : end].replace("\r", " ").replace("\n", " "), 0
-            for sentence in sentences(text):
-                offset = text.index(sentence, offset)
-                yield line.start + offset
-                offset += len(sentence)
+            yield from (start for start, _ in sentence_spans(prompt, line.start, end))
 
 
 def at_new_topics(prompt: str, starts: list[int], firm: Container[int], embed: Embed) -> list[int]:
