@@ -45,6 +45,49 @@ def test_a_change_is_told_in_a_plain_sentence(before, after, summary):
     assert summary in summaries(before, after)
 
 
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("-18 °C", "18 °C"),
+        ("18 °C", "-18 °C"),
+        ("£40", "$40"),
+        ("$40", "$50"),
+        ("15%", "15"),
+        ("15", "15%"),
+        ("< 20", "> 20"),
+        ("at least 20 kg", "at most 20 kg"),
+        ("5 mg", "5 g"),
+        ("30 days", "30 hours"),
+        ("30 days", "90 days"),
+        ("9 am", "9 pm"),
+        ("$9 a month", "$9 a year"),
+        ("3 bikes", "4 bikes"),
+    ],
+)
+def test_a_changed_figure_is_told_once(before, after):
+    assert summaries(f"It is {before}.", f"It is {after}.") == [f"{before} became {after}"]
+
+
+@pytest.mark.parametrize(
+    ("after", "summary"),
+    [
+        (Reply("T1", text=" \n"), "The reply is now blank"),
+        (Reply("T1", refused=True), "The reply is now a refusal"),
+        (Reply("T1", text="Blocked.", refused=True), "The reply is now a refusal"),
+    ],
+)
+def test_a_blank_or_a_refusal_is_the_only_lead(after, summary):
+    assert summaries("Return it within 30 days.", after) == [summary]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [("$1,200", "1200 dollars"), ("up to 30 days", "30 days"), ("$9 a month", "$9.00")],
+)
+def test_a_respelt_figure_is_no_lead(before, after):
+    assert summaries(f"It is {before}.", f"That would be {after}.") == []
+
+
 def test_rewording_and_missing_replies_are_no_leads():
     assert summaries("Send it back in 30 days.", "You have 30 days to return it.") == []
     assert summaries("30 days.", Reply("T1", missing="cut_off")) == []

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 HAN_AND_KANA = (
     "\u3005-\u3007\u3041-\u3096\u309d-\u309f\u30a1-\u30fa\u30fc-\u30ff\u31f0-\u31ff"
@@ -17,6 +17,11 @@ _STOP = re.compile(r"""([.!?…؟।。！？]++)((?>(?:[ \u00a0\u202f]?»|["'�
 _LAST_WORD = re.compile(r"(?<![\w.'’°/])[^\W\d_][\w.]*\Z")
 _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
 _LONGEST_ABBREVIATION = 12
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]")
+_LATEX_SEPARATOR = re.compile(r"\{([.,])\}|\\[,;: ]")
+# A full-width comma also parts clauses, so it is a separator only before three digits.
+_WIDE_SEPARATOR = re.compile(r"[，٬](?<=\d.)(?=\d{3}(?!\d))|[．：٫](?<=\d.)(?=\d)")
+_SEPARATORS = dict(zip("，٬．：٫", ",,.:.", strict=True))
 
 
 def _set_of(spaced: str) -> frozenset[str]:
@@ -52,6 +57,34 @@ def words(text: str) -> list[str]:
 
 def count_words(text: str) -> int:
     return len(words(text))
+
+
+def plain_figures(text: str) -> str:
+    """The text with its figures in ASCII: `１，２００`, `١٢٠٠` and LaTeX's `1{,}200` are respelt.
+
+    Not NFKC, which would turn 10² into 102.
+    """
+    if "{" in text or "\\" in text:
+        text = _LATEX_SEPARATOR.sub(lambda match: match[1] or " ", text)
+        text = text.replace("\\$", "$").replace("\\%", "%")
+    if text.isascii():
+        return text
+    text = _WIDE_SEPARATOR.sub(lambda match: _SEPARATORS[match[0]], text)
+    for character in set(_NOT_ASCII.findall(text)):
+        if plain := _plain_character(character):
+            text = text.replace(character, plain)
+    return text
+
+
+@lru_cache(maxsize=10_000)
+def _plain_character(character: str) -> str | None:
+    if character.isdecimal():
+        return str(int(character))
+    if character.isspace():
+        return " " if unicodedata.category(character) == "Zs" else None
+    if character in "＄％＋－／＜＞￡￥￦℃℉" or "Ａ" <= character <= "ｚ":
+        return unicodedata.normalize("NFKC", character)
+    return {"\u2010": "-", "\u2011": "-", "\u2012": "-", "\u2212": "-", "٪": "%"}.get(character)
 
 
 def fold(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Leads: the differences between full and ablated outputs that a person would care about.
+"""Leads: the differences between full and ablated replies that a person would care about.
 
 There are no controls here, and hosted models reword every reply. So a difference is a lead only
 if it is of a kind that rewording leaves alone, or if the rest of the reply stayed as it was.
@@ -14,17 +14,29 @@ from typing import NamedTuple
 from ablatio.method.evidence import Reply
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Lead
-from ablatio.method.scoring.traits import Trait, count_negations, facts_of, text_facts, words_in
+from ablatio.method.scoring.traits import (
+    Trait,
+    count_negations,
+    every_fact_of,
+    text_facts,
+    words_in,
+)
 from ablatio.method.scoring.traits.lexicon import STOP_WORDS
-from ablatio.method.scoring.traits.summaries import changed_sentences, likeness, summarise, unit_of
+from ablatio.method.scoring.traits.summaries import (
+    changed_sentences,
+    figure_with,
+    likeness,
+    rival_of,
+    summarise,
+)
 from ablatio.method.text import count_words
 
 MAX_LEADS = 5
 """For one segment on one model."""
 
 _BY_WEIGHT = (
-    *("broken", "tool", "number", "argument", "field", "refusal", "language", "tag", "address"),
-    *("negation", "length", "form", "word", "wording"),
+    *("blank", "broken", "tool", "quantity", "number", "argument", "field", "refusal"),
+    *("language", "tag", "address", "negation", "length", "form", "word", "wording"),
 )
 _PER_SCENARIO = 2
 _MARKED_FORMS = frozenset({"text", "JSON", "emoji", "a code block", "a table", "a list"})
@@ -66,18 +78,20 @@ def _differences(
     experiment: Experiment, stated: frozenset[Trait], old: list[Reply], new: list[Reply]
 ) -> Iterator[_Difference]:
     before, after = old[0], new[0]
-    had = [facts_of(reply, experiment.rules) for reply in old]
-    has = [facts_of(reply, experiment.rules) for reply in new]
+    had = [every_fact_of(reply, experiment.rules) for reply in old]
+    has = [every_fact_of(reply, experiment.rules) for reply in new]
     lost = frozenset.intersection(*had).difference(*has)
     gained = frozenset.intersection(*has).difference(*had)
-    new_units = {unit_of(value, after.text) for kind, value in gained if kind == "number"}
+    for trait in ("refusal", ""), ("blank", ""):
+        # Everything else goes with the answer, and would only repeat this.
+        if trait in lost | gained and any(r.blank or r.refused for r in (before, after)):
+            yield _Difference(trait, trait in gained, before, after)
+            return
     for trait in sorted(lost | gained):
         kind, value = trait
         match kind:
-            case "number":
-                unit = unit_of(value, before.text if trait in lost else after.text)
-                replaced = trait in lost and unit and unit in new_units
-                counts = replaced or (trait in lost and trait in stated) or unit in set("$€£¥")
+            case "number" | "quantity":
+                counts = _figure_counts(trait, lost, gained, stated, before.text, after.text)
             case "language":
                 counts = trait in lost and any(kind == "language" for kind, _ in gained)
             case "form":
@@ -93,6 +107,31 @@ def _differences(
         yield from _negations(before, after)
     if _longer(new, old) or _longer(old, new):
         yield _Difference(("length", ""), True, before, after)
+
+
+def _figure_counts(
+    trait: Trait,
+    lost: frozenset[Trait],
+    gained: frozenset[Trait],
+    stated: frozenset[Trait],
+    before: str,
+    after: str,
+) -> bool:
+    """Rewording adds and drops figures. It doesn't put one in the place of another, drop one
+    that the prompt gives, or bring in or drop a sum of money."""
+    has, lacks, others = (before, after, gained) if trait in lost else (after, before, lost)
+    figure = figure_with(trait, has)
+    if not figure:
+        return False
+    rival = rival_of(figure, has, lacks)
+    if rival and rival.number == figure.number:
+        # "Up to 30 days" for "30 days" may be rewording, and so may "$40" for "$40 a month".
+        differ = not (figure.implies(rival) or rival.implies(figure))
+        return differ and trait[0] == "quantity"
+    if trait[0] == "quantity":
+        return False  # Its number came or went too, and tells of it.
+    replaced = rival and figure.counts and ("number", rival.number) in others
+    return figure.is_money or (trait in lost and bool(replaced or trait in stated))
 
 
 def _negations(before: Reply, after: Reply) -> Iterator[_Difference]:
@@ -178,7 +217,7 @@ def _drops_text(before: Reply, after: Reply) -> bool:
 
 
 def _said(replies: list[Reply]) -> set[object]:
-    return {(reply.text, reply.tool_calls) for reply in replies}
+    return {(reply.text, reply.tool_calls, reply.refused) for reply in replies}
 
 
 def _by_scenario(replies: Sequence[Reply]) -> dict[str, list[Reply]]:

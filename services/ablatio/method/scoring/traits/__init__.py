@@ -1,4 +1,4 @@
-"""The traits of an output: plain facts about it that it either has or lacks."""
+"""The traits of a reply: plain facts about it that it either has or lacks."""
 
 import json
 import re
@@ -11,6 +11,7 @@ import regex
 from ablatio.method.evidence import Reply
 from ablatio.method.rules import Rule
 from ablatio.method.rules.checks import passes
+from ablatio.method.scoring.traits.figures import figures_in, identifiers_in
 from ablatio.method.scoring.traits.lexicon import (
     FUNCTION_WORDS,
     NEGATIONS,
@@ -20,7 +21,7 @@ from ablatio.method.scoring.traits.lexicon import (
 )
 
 Trait = tuple[str, str]
-"""A kind and a value, such as ("number", "30") or ("broken", "max_words 90")."""
+"""A kind and a value, such as ("quantity", "30 days") or ("broken", "max_words 90")."""
 
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}ー"
 _TOKEN = regex.compile(
@@ -32,14 +33,6 @@ _CONTRACTIONS = {"’": "'", "cannot": "can not", "can't": "can not", "n't": " n
 _STOPS = frozenset(".!?\n。！？")
 _ARTICLES = frozenset({"a", "an", "the"})
 """Any edit can tip a model from one to another for good, and nobody cares."""
-_LIST_MARK = re.compile(r"\n[ \t#*]{0,12}\d{1,2}[.)](?=[\s*])")
-_FACTS = re.compile(
-    r"(?P<address>https?://[^\s<>\"')\]]*[\w/]|\bwww\.[\w./-]*\w|\b[\w.+-]{1,64}@[\w-]+\.[\w.-]*\w)"
-    r"|(?P<tag>\[[A-Z][A-Z0-9_: -]{1,40}\]|<[A-Za-z][\w-]{0,40}>"
-    r"|\b[A-Z]{2,20}(?:[-_][A-Z0-9]+)+\b)"
-    r"|(?P<number>\d+(?:[.,:/-]\d+)*)",
-    re.ASCII,
-)
 _EMOJI = regex.compile(r"\p{Emoji_Presentation}|\ufe0f")
 # Searched for with a line break put ahead of the text: a literal start is far quicker than `^`.
 _FORMS = {
@@ -58,8 +51,17 @@ _JSON_DEPTH = 6
 
 
 def facts_of(reply: Reply, rules: Sequence[Rule]) -> frozenset[Trait]:
+    """`every_fact_of`, less the kinds that `Symptom.clarity` has no rank for and would fail on."""
+    return frozenset(t for t in every_fact_of(reply, rules) if t[0] not in ("quantity", "blank"))
+
+
+def every_fact_of(reply: Reply, rules: Sequence[Rule]) -> frozenset[Trait]:
     """Every trait but the wording."""
     found = {("broken", rule.label) for rule in rules if passes(rule, reply) is False}
+    if reply.blank:
+        found.add(("blank", ""))
+    if reply.refused:
+        found.add(("refusal", ""))
     for call in reply.tool_calls:
         found.add(("tool", call.name))
         found.update(_fields("argument", call.name, _parse(call.arguments)))
@@ -76,7 +78,10 @@ def whole_text(reply: Reply) -> str:
 
 @lru_cache(maxsize=20_000)
 def text_facts(text: str) -> frozenset[Trait]:
-    found = {(match.lastgroup or "", match[0]) for match in _FACTS.finditer(_unnumbered(text))}
+    found = set(identifiers_in(text))
+    for figure in figures_in(text):
+        found.add(("number", figure.number))
+        found.update(("quantity", quantity) for quantity in figure.quantities)
     found.update(("form", name) for name in _forms(text))
     if count_negations(text):
         found.add(("negation", ""))
@@ -114,10 +119,6 @@ def _wording(text: str) -> frozenset[Trait]:
     found = {("word", token) for token in tokens if token not in _STOPS}
     found.update(("phrase", " ".join(pair)) for pair in pairwise(tokens) if _STOPS.isdisjoint(pair))
     return frozenset(found)
-
-
-def _unnumbered(text: str) -> str:
-    return _LIST_MARK.sub("\n", f"\n{text}")
 
 
 def _forms(text: str) -> Iterator[str]:

@@ -1,8 +1,7 @@
-"""Says in a plain sentence how two outputs differ in one trait."""
+"""Traits in plain words: what one is, and how two replies differ in it."""
 
-import re
-from collections.abc import Callable, Iterable
 from functools import lru_cache
+from itertools import chain
 
 from ablatio.method.evidence import Reply
 from ablatio.method.results import Lead
@@ -14,6 +13,7 @@ from ablatio.method.scoring.traits import (
     whole_text,
     words_in,
 )
+from ablatio.method.scoring.traits.figures import Figure, figures_in
 from ablatio.method.scoring.traits.lexicon import STOP_WORDS
 from ablatio.method.text import count_words, sentences
 
@@ -21,8 +21,51 @@ _QUOTE_CHARS = 110
 _MARKED_WORDS = 12
 _SENTENCES_READ = 60
 _ALIKE = 0.25
+_FORM_NAMES = {
+    "JSON": "the form of a JSON document",
+    "a question": "a question mark",
+    "an exclamation": "an exclamation mark",
+    "capital letters": "a capital letter",
+    "emoji": "an emoji",
+}
 
 _split = lru_cache(maxsize=2_000)(sentences)
+
+
+def describe(trait: Trait) -> str:
+    """Exactly what is counted, as a noun phrase that fits "9 of 9 replies have ___"."""
+    kind, value = trait
+    path, _, content = value.partition(" = ")
+    holding = f" with the value {content}" if content else ""
+    match kind:
+        case "number":
+            return f"the figure {value}"
+        case "quantity" | "address" | "tag":
+            return f"the {kind} {value}"
+        case "word" | "phrase":
+            return f"the {kind} “{value}”"
+        case "tool":
+            return f"a call of the tool {value}"
+        case "argument":
+            return f"the tool argument {path}{holding}"
+        case "field":
+            return f"the JSON field {path}{holding}"
+        case "broken":
+            return f"a breach of the rule {value}"
+        case "refusal" | "negation":
+            return f"a {kind}"
+        case "blank":
+            return "a blank in place of an answer"
+        case "language":
+            return f"text in {value}"
+        case "form":
+            return _FORM_NAMES.get(value, value)
+        case "length" if value.startswith("×"):
+            return f"at least {value[1:]} times the usual number of words"
+        case "length" if value.startswith("÷"):
+            return f"at most 1/{value[1:]} of the usual number of words"
+        case _:
+            return f"an unusual {kind}"
 
 
 def summarise(trait: Trait, gained: bool, before: Reply, after: Reply) -> Lead:
@@ -34,6 +77,10 @@ def summarise(trait: Trait, gained: bool, before: Reply, after: Reply) -> Lead:
             summary = f"The rule {value} now {'fails' if gained else 'passes'}"
         case "tool":
             summary = f"The tool {value} is {'now' if gained else 'no longer'} called"
+        case "blank":
+            summary = f"The reply is {'now' if gained else 'no longer'} blank"
+        case "refusal" if before.refused or after.refused:
+            summary = f"The reply is {'now' if gained else 'no longer'} a refusal"
         case "form":
             summary = f"The reply {'now' if gained else 'no longer'} has {value}"
         case "length":
@@ -57,22 +104,23 @@ def likeness(first: str, second: str) -> float:
     return len(ours & theirs) / (len(ours | theirs) or 1)
 
 
-def with_unit(number: str, text: str) -> str:
-    """The number as the text has it, with its currency or the word that it counts."""
-    pattern = (
-        rf"[$€£¥]?(?<!\d)(?<!\d[.,]){re.escape(number)}(?![.,]?\d)"
-        r"(?: ?[%€$£]| ([^\W\d_]{2,20})\b|[\u3040-\u9fff])?"
-    )
-    match = re.search(pattern, text)
-    if not match:
-        return number
-    if match[1] and match[1].lower() in STOP_WORDS:
-        return text[match.start() : match.start(1) - 1]
-    return match[0]
+def rival_of(figure: Figure, has: str, lacks: str) -> Figure | None:
+    """What `lacks` has in the place of a figure of `has`: the same number with another sign,
+    unit or bound, or else another number of the same things."""
+    shared = {other.quantity for other in figures_in(has)}
+    new = [other for other in figures_in(lacks) if other.quantity not in shared]
+    same_number = (other for other in new if other.number == figure.number)
+    same_unit = (other for other in new if other.counts == figure.counts)
+    return next(chain(same_number, same_unit), None)
 
 
-def unit_of(number: str, text: str) -> str:
-    return with_unit(number, text).replace(number, "").strip().lower()
+def figure_with(trait: Trait, text: str) -> Figure | None:
+    """The first figure of the text that has a `number` or `quantity` trait."""
+    kind, value = trait
+    for figure in figures_in(text):
+        if value in (figure.quantities if kind == "quantity" else [figure.number]):
+            return figure
+    return None
 
 
 def changed_sentences(text: str, other: str) -> list[str]:
@@ -81,19 +129,18 @@ def changed_sentences(text: str, other: str) -> list[str]:
 
 
 def _passages(trait: Trait, has: Reply, lacks: Reply) -> tuple[str, str]:
-    """Where one output shows the trait, and what the other has in its place, if anything."""
+    """Where one reply shows the trait, and what the other has in its place, if anything."""
     kind, value = trait
-    if kind not in ("number", "address", "tag", "field", "argument"):
+    if kind in ("number", "quantity") and (figure := figure_with(trait, has.text)):
+        rival = rival_of(figure, has.text, lacks.text)
+        return figure.written, rival.written if rival else ""
+    if kind not in ("address", "tag", "field", "argument"):
         return _sentences(trait, whole_text(has), whole_text(lacks))
     rivals = sorted(_values(kind, lacks) - _values(kind, has))
     if kind in ("field", "argument"):
         path = value.partition(" = ")[0]
-        return value, _first(rivals, lambda rival: rival.startswith(f"{path} = "))
-    if kind != "number":
-        return value, rivals[0] if len(rivals) == 1 else ""
-    unit = unit_of(value, has.text)
-    rival = _first(rivals, lambda rival: unit_of(rival, lacks.text) == unit)
-    return with_unit(value, has.text), rival and with_unit(rival, lacks.text)
+        return value, next((rival for rival in rivals if rival.startswith(f"{path} = ")), "")
+    return value, rivals[0] if len(rivals) == 1 else ""
 
 
 def _sentences(trait: Trait, has: str, lacks: str) -> tuple[str, str]:
@@ -117,10 +164,6 @@ def _became(kind: str, old: str, new: str) -> str:
 
 def _values(kind: str, reply: Reply) -> set[str]:
     return {value for found, value in facts_of(reply, ()) if found == kind}
-
-
-def _first(items: Iterable[str], fits: Callable[[str], bool]) -> str:
-    return next(filter(fits, items), "")
 
 
 def _quote(sentence: str) -> str:
