@@ -26,11 +26,12 @@ from ablatio.documents import (
 )
 from ablatio.method.results import Results
 from ablatio.method.rules import Rule
-from ablatio.method.spec import Semantic, Spec
+from ablatio.method.spec import Decision, Semantic, Spec, Untested
 
 Model = TypeVar("Model", bound=BaseModel)
 Answer = TypeVar("Answer")
 SpecLike = Spec | Mapping[str, Any]
+DecisionLike = Decision | Mapping[str, Any] | str
 
 ERRORS: dict[int, type[errors.AblatioError]] = {
     401: errors.Unauthorized,
@@ -164,10 +165,23 @@ class Client:
         return self._post(Status, _path(id, "cancel"), {})
 
     def resume(
-        self, id: str, *, budget_usd: float | None = None, max_calls: int | None = None
+        self,
+        id: str,
+        *,
+        budget_usd: float | None = None,
+        max_calls: int | None = None,
+        keep: Sequence[DecisionLike] | None = None,
+        cut: Sequence[DecisionLike] | None = None,
+        untested: Untested | None = None,
     ) -> Status:
-        """Carry on, and retry the failed calls."""
-        body = _given(budget_usd=budget_usd, max_calls=max_calls)
+        """Carry on, and retry the failed calls.
+
+        `keep`, `cut` and `untested` replace the spec's. A pruning study then tests the prompt that
+        results, even if it was done, and pays only for the calls that are new.
+        """
+        body = _given(
+            budget_usd=budget_usd, max_calls=max_calls, keep=keep, cut=cut, untested=untested
+        )
         return self._post(Status, _path(id, "resume"), body)
 
     def rescore(

@@ -7,7 +7,7 @@ from pydantic import PositiveFloat
 
 from ablatio.method.results import Caution, Document
 from ablatio.method.rules import Rule
-from ablatio.method.spec import CallCount, Design, Rules, Segment, Semantic
+from ablatio.method.spec import CallCount, Decisions, Design, Rules, Segment, Semantic, Untested
 from ablatio.method.validation import Strict
 
 State = Literal["queued", "running", "paused", "reducing", "done", "failed", "cancelled"]
@@ -139,6 +139,10 @@ class Resumption(Strict):
 
     budget_usd: PositiveFloat | None = None
     max_calls: CallCount | None = None
+    keep: Decisions | None = None
+    """Replaces the spec's `keep`. Like `cut` and `untested`, it is only for a pruning study."""
+    cut: Decisions | None = None
+    untested: Untested | None = None
 
 
 class Rescoring(Strict):

@@ -111,7 +111,7 @@ def delete(id: str, key: Caller) -> None:
 
 @router.get(f"{_ONE}/spec", **_serves("application/json"))
 def spec(id: str) -> Response:
-    """The spec as it was submitted, with the changes of any rescoring."""
+    """The spec as it was submitted, with the changes of any rescoring and any new decisions."""
     text = analyses.experiment(id).spec.model_dump_json(exclude_defaults=True)
     return Response(text, media_type="application/json")
 
@@ -179,7 +179,7 @@ def cancel(id: str, key: Caller) -> Response:
     openapi_extra=takes(Resumption, required=False),
 )
 def resume(id: str, key: Caller, body: Body) -> Response:
-    """Carry on, retry the failed calls, and perhaps raise a budget."""
+    """Carry on, retry the failed calls, and perhaps raise a budget or change what is cut."""
     return _changed("resumed", analyses.resume(id, key, parse_body(Resumption, body)), key)
 
 

@@ -20,7 +20,8 @@ from ablatio.method.evidence import Condition
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Results
 from ablatio.method.spec import Spec
-from ablatio.method.studies import study_of
+from ablatio.method.studies import study_name, study_of
+from ablatio.method.studies.decisions import decisions_of
 from ablatio.method.validation import parse
 from ablatio.store import lifecycle, outputs
 from ablatio.store.database import engine, redis_url
@@ -29,6 +30,8 @@ from ablatio.store.statuses import experiment as experiment
 from ablatio.store.statuses import results_json as results_json
 from ablatio.store.statuses import search as search
 from ablatio.store.statuses import status as status
+
+DECISIONS = {"keep", "cut", "untested"}
 
 
 def submit(spec: Spec, key: Key, idempotency_key: str | None = None) -> Status:
@@ -79,31 +82,35 @@ def cancel(analysis_id: str, key: Key) -> Status:
 
 
 def resume(analysis_id: str, key: Key, changes: Resumption) -> Status:
-    """Carry on, with the failed calls too."""
-    budgets = changes.model_dump(exclude_none=True)
-    models = status(analysis_id).models
+    """Carry on, with the failed calls too, and perhaps with other budgets or decisions."""
+    given = {name: value for name, value in changes if value is not None}
+    decisions = {name: given.pop(name) for name in DECISIONS if name in given}
     with _owned(analysis_id, key) as (connection, analysis):
-        if changes.budget_usd is not None:
-            planning.require_prices(models, "budget_usd")
+        if changes.budget_usd is not None or decisions:
+            current = lifecycle.experiment(connection, analysis.id)
+            if changes.budget_usd is not None:
+                planning.require_prices(current.spec.models, "budget_usd")
+            if decisions:
+                given["experiment"] = _reviewed(current, decisions).model_dump_json()
         reopened = lifecycle.reopen_calls(connection, analysis.id)
-        if analysis.status == "done" and not reopened and "max_calls" not in budgets:
+        if analysis.status == "done" and not (reopened or decisions or changes.max_calls):
             raise Conflict("there is nothing to resume: the analysis is done and no call failed.")
-        if analysis.status == "done":
-            budgets["rescoring"] = False
-        lifecycle.move(connection, analysis.id, "running", **budgets)
+        if analysis.status == "done" or decisions:
+            given["rescoring"] = False
+        lifecycle.move(connection, analysis.id, "running", **given)
     return status(analysis_id)
 
 
 def rescore(analysis_id: str, key: Key, changes: Rescoring) -> Status:
-    """Score the stored outputs anew, with no model call."""
-    old = experiment(analysis_id)
-    spec = parse(Spec, old.spec.model_dump() | changes.model_dump(exclude_none=True))
-    same_rules = changes.rules is None and changes.auto_rules is None
-    rules = old.rules if same_rules else planning.rules_for(spec, old.segments)
-    new = Experiment(spec=spec, segments=old.segments, rules=rules, old_segments=old.old_segments)
+    """Score the stored replies anew, with no call to a chat model."""
     with _owned(analysis_id, key) as (connection, analysis):
+        old = lifecycle.experiment(connection, analysis.id)
+        spec = parse(Spec, old.spec.model_dump() | changes.model_dump(exclude_none=True))
         if analysis.status in ACTIVE or lifecycle.has_open_calls(connection, analysis.id):
             raise Conflict(f"the analysis is {analysis.status}. Rescore it once it has finished.")
+        same_rules = changes.rules is None and changes.auto_rules is None
+        rules = old.rules if same_rules else planning.rules_for(spec, old.segments)
+        new = old.model_copy(update={"spec": spec, "rules": rules})
         lifecycle.move(
             connection, analysis.id, "reducing", experiment=new.model_dump_json(), rescoring=True
         )
@@ -118,6 +125,20 @@ def delete(analysis_id: str, key: Key) -> None:
                 "and delete it once the batch has ended."
             )
         lifecycle.remove(connection, analysis.id)
+
+
+def _reviewed(old: Experiment, decisions: dict[str, Any]) -> Experiment:
+    """The experiment with the user's new `keep`, `cut` or `untested`."""
+    if (study := study_name(old.spec)) != "pruning":
+        raise BadInput(
+            min(decisions),
+            f"only a pruning study takes this, and this analysis's study is `{study}`. "
+            "Submit the spec with `confirm: true`, or run `ablatio prune`.",
+        )
+    spec = old.spec.model_copy(update=decisions)
+    new = old.model_copy(update={"spec": spec, "reviews": old.reviews + 1})
+    decisions_of(new)
+    return new
 
 
 @contextmanager

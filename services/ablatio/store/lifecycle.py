@@ -94,6 +94,12 @@ def lock(connection: Connection, analysis_id: str) -> Row[*tuple[Any, ...]]:
     return row
 
 
+def experiment(connection: Connection, analysis_id: str) -> Experiment:
+    """Of a locked analysis."""
+    query = select(analyses.c.experiment).where(analyses.c.id == analysis_id)
+    return Experiment.model_validate_json(connection.execute(query).scalar_one())
+
+
 def move(
     connection: Connection,
     analysis_id: str,
