@@ -12,6 +12,7 @@ from ablatio.method.spec import Spec
 from ablatio.method.studies import study_of
 from ablatio.method.studies.allowance import allowance
 from ablatio.providers import prices, prompt_cache
+from ablatio.providers.hosts import vendors
 from ablatio.providers.types import Usage
 from tests.providers.asking import ask
 from tests.support.vendor import Answer
@@ -53,7 +54,7 @@ def test_listed_prices_agree_with_the_library_and_stay_under_the_bound(
     theirs = genai_prices.Usage(
         input_tokens=input_tokens, cache_read_tokens=1000, cache_write_tokens=500, output_tokens=70
     )
-    listed = genai_prices.calc_price(theirs, name, provider_id=prices.LIBRARY_IDS[provider])
+    listed = genai_prices.calc_price(theirs, name, provider_id=vendors.named(provider).price_list)
     cost = prices.cost(model, Usage(input_tokens, 1000, 500, 70, 30))
     assert cost == pytest.approx(float(listed.total_price))
     framed = input_tokens + 800

@@ -61,9 +61,9 @@ def _findings() -> Iterator[Finding]:
     yield from _webhooks()
 
 
-def _try(check: str, probe: Callable[[], str]) -> Finding:
+def _try(check: str, run: Callable[[], str]) -> Finding:
     try:
-        return Finding(check, True, probe())
+        return Finding(check, True, run())
     except AblatioError as error:
         return Finding(check, False, str(error))
 
@@ -158,12 +158,11 @@ def _workers(is_embedded: bool) -> str:
 
 
 def _provider(name: str) -> str:
-    from ablatio.config import config
     from ablatio.providers import endpoints
 
-    if kind := endpoints.check(name):
-        raise Unavailable(kind)
-    was_asked = config().providers[name].kind in {"anthropic", "openai"}
+    if fault := endpoints.check(name):
+        raise Unavailable(fault)
+    was_asked = endpoints.has_free_request(name)
     return "Answers." if was_asked else "Set up. It has no free request to try."
 
 

@@ -1,4 +1,4 @@
-"""The vendors' batch APIs: half the price, and answers within a day, in any order."""
+"""The vendors' batch APIs: half the price, and replies within a day, in any order."""
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
@@ -6,46 +6,42 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from ablatio.method.prompt import request as values
-from ablatio.providers import anthropic_batches, chat, failures, openai_batches, sdk, wire
+from ablatio.method.prompt.request import Request
+from ablatio.providers import failures, types, wire
+from ablatio.providers.adapters.adapter import BatchApi, BatchOutcome, Sent
+from ablatio.providers.hosts.host import HttpRequest, HttpResponse
 from ablatio.providers.provider import Provider, provider_of
-from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Request, Response, older
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Response
 
 MAX_REQUESTS = 50_000
 MAX_BYTES = 100_000_000
 """Of text in one batch: half the lower of the vendors' limits, to leave room for JSON."""
 
-APIS = {"anthropic": anthropic_batches, "openai": openai_batches}
 CLOCK_SKEW_SECONDS = 60
 
 
 def supports(model: str) -> bool:
-    """An endpoint of unknown make is taken to have batches until it says otherwise."""
-    provider = provider_of(model)
-    kind = provider.settings.kind
-    return kind in APIS and provider.vendor in (kind, None)
+    return provider_of(model).capabilities.batch_api is not None
 
 
 def submit(
-    model: str, token: str, requests: Mapping[str, values.Request | Request], dialect: Dialect
+    model: str, token: str, requests: Mapping[str, Request | types.Request], dialect: Dialect
 ) -> str:
     """Returns the batch's id. `requests` is keyed by custom id, and `token` names the batch.
 
     After a ProviderError with `maybe_billed` the batch may exist: `find` it before trying again.
     """
     provider = provider_of(model)
-    if not supports(model):
-        raise _no_batches(provider)
-    format = chat.FORMATS[provider.settings.kind]
-    bodies = {
-        custom_id: format.body(provider, older(request, False), dialect)
+    api = _api(provider)
+    encoded = {
+        custom_id: provider.encode(types.as_value(request), dialect, cache_prompt=False)
         for custom_id, request in requests.items()
     }
     try:
-        with sdk.translated(provider, model, failures.Sent(next(iter(bodies.values())), dialect)):
-            batch_id = wire.one_line(_api(provider).submit(provider, token, bodies).get("id"))
+        with provider.errors(Sent(next(iter(encoded.values())).body, dialect)):
+            batch_id = wire.one_line(api.submit(provider.host, token, encoded).get("id"))
             if not batch_id:
-                raise wire.Garbled("the reply names no batch")
+                raise wire.Garbled("the response names no batch")
     except ProviderError as error:
         if error.status in (404, 405, 501):
             raise _no_batches(provider) from None
@@ -60,7 +56,7 @@ def find(model: str, token: str, since: datetime, count: int, known: Collection[
     provider = provider_of(model)
     api, earliest = _api(provider), since.timestamp() - CLOCK_SKEW_SECONDS
     found = []
-    with sdk.translated(provider, model):
+    with provider.errors():
         for batch in _newest_first(provider):
             if api.created_at(batch) < earliest:
                 break
@@ -75,27 +71,29 @@ def find(model: str, token: str, since: datetime, count: int, known: Collection[
 
 
 def poll(model: str, batch_id: str) -> bool:
-    """Whether the batch has ended, for good or ill."""
+    """Whether the batch has ended, be it finished, failed, expired or cancelled."""
     provider = provider_of(model)
-    with sdk.translated(provider, model):
-        return bool(_api(provider).has_ended(_batch(provider, batch_id)))
+    with provider.errors():
+        return _api(provider).has_ended(_batch(provider, batch_id))
 
 
 def results(
     model: str, batch_id: str, dialect: Dialect
 ) -> Iterator[tuple[str, Response | ProviderError]]:
-    """Each custom id of an ended batch, with its answer or why it has none.
+    """Each custom id of an ended batch, with its response or why it has none.
 
     The error that is raised has `whole_batch` if the batch failed as a whole. After any other, the
-    answers are still with the provider, and paid for: ask again.
+    replies are still with the provider, and paid for: ask again.
     """
     provider = provider_of(model)
-    # The requests are not at hand. A refusal that names one of these shows that it was sent.
+    # The requests are not at hand, so assume the parameters that a dialect can change. An error
+    # that names one of them shows that it was sent.
     parameters = {"tools": True} | ({} if dialect.drop_temperature else {"temperature": True})
-    sent = failures.Sent(parameters, dialect)
-    with sdk.translated(provider, model):
-        for custom_id, outcome in _api(provider).outcomes(provider, _batch(provider, batch_id)):
-            result = _read(provider, model, outcome, sent)
+    sent = Sent(parameters, dialect)
+    with provider.errors():
+        batch = _batch(provider, batch_id)
+        for custom_id, outcome in _api(provider).outcomes(provider.host, batch):
+            result = _read(provider, outcome, sent)
             if custom_id is not None:
                 yield custom_id, result
             elif isinstance(result, ProviderError):
@@ -103,43 +101,46 @@ def results(
 
 
 def cancel(model: str, batch_id: str) -> None:
-    """Answers that are already made stay in the results. An ended batch is left as it is."""
+    """Replies that are already made stay in the results. An ended batch is left as it is."""
     provider = provider_of(model)
     try:
-        with sdk.translated(provider, model):
-            sdk.post(provider, f"{_api(provider).PATH}/{quote(batch_id, safe='')}/cancel", b"{}")
+        with provider.errors():
+            provider.host.post(HttpRequest(f"{_path(provider, batch_id)}/cancel", {}))
     except ProviderError:
         if not poll(model, batch_id):
             raise
 
 
-def _read(
-    provider: Provider, model: str, outcome: bytes | failures.Refusal | str, sent: failures.Sent
-) -> Response | ProviderError:
-    """An outcome is a reply's body, a refusal, or why the request was never run."""
+def _read(provider: Provider, outcome: BatchOutcome, sent: Sent) -> Response | ProviderError:
     if isinstance(outcome, str):
-        why = failures.quote(provider, outcome)
-        return ProviderError(ErrorKind.TRANSIENT, f"{model}: not run in its batch: {why}.")
-    if isinstance(outcome, failures.Refusal):
-        return failures.explain(provider, model, outcome, sent)
+        why = failures.quote(provider.host, outcome)
+        return ProviderError(ErrorKind.TRANSIENT, f"{provider.model}: not run in its batch: {why}.")
+    if isinstance(outcome, HttpResponse):
+        return provider.classify(outcome, sent)
     try:
-        return chat.read_reply(provider, model, outcome, sent, {})
+        return provider.decode(HttpResponse(200, outcome), sent)
     except ProviderError as error:
         return error
 
 
-def _api(provider: Provider) -> Any:
-    return APIS[provider.settings.kind]
+def _api(provider: Provider) -> BatchApi:
+    if (api := provider.capabilities.batch_api) is None:
+        raise _no_batches(provider)
+    return api
+
+
+def _path(provider: Provider, batch_id: str) -> str:
+    return f"{_api(provider).PATH}/{quote(batch_id, safe='')}"
 
 
 def _batch(provider: Provider, batch_id: str) -> Any:
-    return sdk.get(provider, f"{_api(provider).PATH}/{quote(batch_id, safe='')}")
+    return wire.json_object(provider.host.get(_path(provider, batch_id)).body)
 
 
 def _newest_first(provider: Provider) -> Iterator[Any]:
     api, query = _api(provider), {"limit": 100}
     while True:
-        page = sdk.get(provider, api.PATH, params=query)
+        page = wire.json_object(provider.host.get(api.PATH, params=query).body)
         yield from page["data"]
         if not (page["data"] and page.get("has_more")):
             return
@@ -147,7 +148,6 @@ def _newest_first(provider: Provider) -> Iterator[Any]:
 
 
 def _no_batches(provider: Provider) -> ProviderError:
-    return ProviderError(
-        ErrorKind.UNKNOWN_MODEL,
-        f"{provider.name} has no batch API at {provider.base_url}. Set `batch: false`.",
-    )
+    host = provider.host
+    message = f"{host.name} has no batch API at {host.base_url}. Set `batch: false`."
+    return ProviderError(ErrorKind.UNKNOWN_MODEL, message)

@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ablatio.config import config
+from ablatio.errors import BadInput
 from ablatio.method.prompt.request import EmbeddingRequest
 from ablatio.method.text import well_formed
 from ablatio.providers import wire
 from ablatio.providers.adapters.voyage_embeddings import read_vectors
-from ablatio.providers.provider import voyage_provider
+from ablatio.providers.provider import provider_of
 
 MODEL = "voyage-4"
 # Voyage counts tokens, 32,000 for a text and 320,000 for a request. A token is at least a byte.
@@ -22,7 +24,13 @@ BLANK = "(empty)"
 
 def model() -> str:
     """The PROVIDER/MODEL that `semantic: voyage_api` uses. BadInput if there is no provider."""
-    return f"{voyage_provider().name}/{MODEL}"
+    providers = map(provider_of, config().providers)
+    hosts = [provider.host for provider in providers if provider.capabilities.embeddings]
+    if not hosts:
+        raise BadInput("semantic", "`voyage_api` needs a provider of kind `voyage`.")
+    # An entry in the file shows what the operator wants better than a key in the environment.
+    chosen = min(hosts, key=lambda host: (not host.in_file, not host.built_in))
+    return f"{chosen.name}/{MODEL}"
 
 
 def requests_for(texts: Iterable[str]) -> list[EmbeddingRequest]:

@@ -1,6 +1,7 @@
-"""Which server a model lives on, and whether it can be used."""
+"""Which server a model lives on, what it can do, and whether it can be used."""
 
 from ablatio.config import config
+from ablatio.providers import wire
 from ablatio.providers.provider import provider_of
 from ablatio.providers.types import ErrorKind, ProviderError
 
@@ -8,34 +9,42 @@ CHECK_SECONDS = 10.0
 
 
 def endpoint(model: str) -> str:
-    """Identifies the server, whatever the provider is named and whichever key it uses."""
-    provider = provider_of(model)
-    return f"{provider.settings.kind} {provider.base_url}"
+    """Identifies the server, whatever the provider is named and whichever key it uses.
+
+    It is part of the reuse key, so a change to its form would orphan every stored reply.
+    """
+    host = provider_of(model).host
+    return f"{host.settings.kind} {host.base_url}"
+
+
+def can_chat(model: str) -> bool:
+    """False for a provider that only makes embeddings. A provider's bare name will do."""
+    return provider_of(model).capabilities.chat
 
 
 def configured() -> list[str]:
     """The providers that the operator has set up, in the file or with a key."""
-    providers = map(provider_of, config().providers)
-    return [provider.name for provider in providers if provider.in_file or provider.key]
+    hosts = (provider_of(name).host for name in config().providers)
+    return [host.name for host in hosts if host.in_file or host.key]
+
+
+def has_free_request(name: str) -> bool:
+    return provider_of(name).host.free_path is not None
 
 
 def check(name: str) -> str | None:
     """None if the provider answers a free request with its key, else the cause and the fix.
 
-    Voyage has no free request, so only the presence of its key is checked.
+    Where there is no free request, only the presence of the key is checked.
     """
-    from ablatio.providers import sdk
-
     provider = provider_of(name)
-    kind = provider.settings.kind
+    host = provider.host
     try:
-        provider.require_key()
-        if kind in ("anthropic", "openai"):
-            path = "/v1/models" if kind == "anthropic" else "/models"
-            with sdk.translated(provider, ""):
-                sdk.get(
-                    provider, path, timeout=min(CHECK_SECONDS, provider.settings.timeout_seconds)
-                )
+        with provider.errors():
+            host.require_key()
+            if host.free_path:
+                seconds = min(CHECK_SECONDS, host.settings.timeout_seconds)
+                wire.json_object(host.get(host.free_path, timeout=seconds).body)
     except ProviderError as error:
         return None if error.kind is ErrorKind.THROTTLED else error.message
     return None

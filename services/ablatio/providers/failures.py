@@ -1,16 +1,16 @@
-"""Reads a vendor's refusal: what kind of trouble it is, and what the user can do about it.
+"""Classifies a failed request, and says what the user can do about it.
 
 The status alone doesn't tell: an empty account is a 400, 402, 403 or 429 depending on the vendor.
+Gateways pass one vendor's errors on in another's format, so all adapters share these patterns.
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from ablatio.providers import openai_format, rate_headers, wire
-from ablatio.providers.provider import Provider, model_id
-from ablatio.providers.types import Dialect, ErrorKind, ProviderError
+from ablatio.providers import rate_headers, wire
+from ablatio.providers.hosts.host import Host, HttpResponse, NotConnected, TimedOut
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, model_id
 
 
 def _any_of(*patterns: str) -> re.Pattern[str]:
@@ -27,7 +27,7 @@ NO_CREDIT = _any_of(
 )
 QUOTA = _any_of("exceeded your current quota")
 QUOTA_IS_RATE = _any_of("resource_exhausted", "per.?minute", "retry in")
-QUOTA_IS_GONE = _any_of("PerDay", r"limit: 0\b")
+QUOTA_IS_SPENT = _any_of("PerDay", r"limit: 0\b")
 BAD_KEY = _any_of(
     r"(invalid|incorrect|wrong|missing|expired|no|valid)[_ -](x-)?(api[_ -]?key|credentials)",
     r"api[_ -]?key[_ ](is |was |has )?(not valid|invalid|expired|missing|not found|revoked)",
@@ -52,16 +52,12 @@ CONTEXT = _any_of(
     r"(prompt|input|request)( is)? too long|input token count|too large for model",
     r"request_too_large|reduce the length",
 )
-UNSUPPORTED = _any_of(
-    r"unsupported|not supported|not support|unrecogni[sz]ed|unknown|unexpected|deprecated",
-    r"not (permitted|allowed|accepted|recogni[sz]ed)|extra_forbidden|instead|additional propert",
-)
 MODERATED = _any_of("flagged", "moderation", "content[_ ](policy|filter)", "usage guidelines")
 RATE = _any_of("rate[_ -]?limit", "too many requests", "throttl", "slow_down", "ramp_limit")
 KEY_LIKE = re.compile(r"\b(?:sk-|xai-|pa-|gsk_|AIza)[\w*.-]{8,}|[\w-]*\*{3,}[\w-]*")
 RETRY_DELAY = re.compile(rb'"retryDelay":\s*"([\d.]+s)"')
 
-WORDING_KEYS = ("error", "message", "detail", "msg", "loc", "metadata", "raw")
+MESSAGE_KEYS = ("error", "message", "detail", "msg", "loc", "metadata", "raw")
 CODE_KEYS = ("type", "code", "param", "status", "details", "error_code", "reason")
 GEMINI_QUOTA_KEYS = ("violations", "quotaId")
 STATUS_OF_NAME = {
@@ -80,41 +76,29 @@ STATUS_OF_NAME = {
 GATEWAY_TIMEOUTS = (408, 499, 502, 504, 520, 524)
 
 
-@dataclass(frozen=True)
-class Refusal:
-    status: int
-    body: bytes
-    headers: Mapping[str, str] = field(default_factory=dict)
-    """With the names in lower case."""
-
-
-@dataclass(frozen=True)
-class Sent:
-    """The parameters of the refused request."""
-
-    body: Mapping[str, Any]
-    dialect: Dialect
-
-
 def explain(
-    provider: Provider, model: str, refusal: Refusal, sent: Sent | None = None
+    host: Host,
+    model: str,
+    refusal: HttpResponse,
+    next_dialect: Callable[[str], Dialect | None] = lambda words: None,
 ) -> ProviderError:
+    """`next_dialect` is given the words, in lower case, of a refusal with no other known cause."""
     document = wire.decode(refusal.body)
-    wording = " ".join(_strings(document, WORDING_KEYS)) or refusal.body.decode(errors="replace")
-    codes = " ".join(_strings(document, WORDING_KEYS + CODE_KEYS + GEMINI_QUOTA_KEYS))
-    clues = (codes or wording)[:4000]
-    kind, advice = _diagnose(provider, model, refusal.status, clues)
+    message = " ".join(_strings(document, MESSAGE_KEYS)) or refusal.body.decode(errors="replace")
+    codes = " ".join(_strings(document, MESSAGE_KEYS + CODE_KEYS + GEMINI_QUOTA_KEYS))
+    text = (codes or message)[:4000]
+    kind, advice = _diagnose(host, model, refusal.status, text)
     dialect = None
-    if sent and refusal.status in (400, 422) and kind is ErrorKind.REJECTED and not advice:
-        dialect = _next_dialect(provider, sent, clues)
+    if refusal.status in (400, 422) and kind is ErrorKind.REJECTED and not advice:
+        dialect = next_dialect(text.lower())
     if dialect:
         kind, advice = ErrorKind.DIALECT, "It will be asked again in another way."
     delay = RETRY_DELAY.search(refusal.body)
-    hint = f"retry in {delay[1].decode()}" if delay else clues
-    said = quote(provider, wording) or "no reason given"
+    hint = f"retry in {delay[1].decode()}" if delay else text
+    said = quote(host, message) or "no reason given"
     return ProviderError(
         kind,
-        f"{model or provider.name}: HTTP {refusal.status}: {said.rstrip('.')}. {advice}".strip(),
+        f"{model}: HTTP {refusal.status}: {said.rstrip('.')}. {advice}".strip(),
         retry_after=rate_headers.retry_after(refusal.headers, hint),
         dialect=dialect,
         maybe_billed=refusal.status in GATEWAY_TIMEOUTS,
@@ -123,12 +107,21 @@ def explain(
     )
 
 
-def unreachable(provider: Provider, who: str, detail: str) -> ProviderError:
-    return ProviderError(
-        ErrorKind.UNREACHABLE,
-        f"{who}: can't connect to {provider.base_url} ({detail}). "
-        "Check that the server is up and that `base_url` is right.",
-    )
+def no_response(host: Host, model: str, error: Exception) -> ProviderError:
+    """For a request that got no HTTP response, or none that could be read."""
+    detail = quote(host, str(error)) or type(error).__name__
+    if isinstance(error, NotConnected):
+        return ProviderError(
+            ErrorKind.UNREACHABLE,
+            f"{model}: can't connect to {host.base_url} ({detail}). "
+            "Check that the server is up and that `base_url` is right.",
+        )
+    if isinstance(error, TimedOut):
+        detail = (
+            f"no answer within {host.settings.timeout_seconds:g} s. "
+            f"If it needs longer, raise `timeout_seconds` under [providers.{host.name}]"
+        )
+    return ProviderError(ErrorKind.TRANSIENT, f"{model}: {detail.rstrip('.')}.", maybe_billed=True)
 
 
 def status_of(error: Any) -> int:
@@ -140,70 +133,57 @@ def status_of(error: Any) -> int:
     return next((STATUS_OF_NAME[name] for name in names if name in STATUS_OF_NAME), 500)
 
 
-def quote(provider: Provider, words: str) -> str:
+def quote(host: Host, words: str) -> str:
     """A server's words, less any key that it echoed, whole or masked."""
-    if key := provider.key:
+    if key := host.key:
         # A short key, such as "x" for a server that takes any, also occurs inside words.
         pattern = re.escape(key) if len(key) >= 8 else rf"\b{re.escape(key)}\b"
         words = re.sub(pattern, "[key]", words)
     return wire.one_line(KEY_LIKE.sub("[key]", words[:2000]), most=400)
 
 
-def _diagnose(provider: Provider, model: str, status: int, clues: str) -> tuple[ErrorKind, str]:
+def _diagnose(host: Host, model: str, status: int, text: str) -> tuple[ErrorKind, str]:
     refused = status < 500
-    if status == 402 or (refused and _out_of_money(clues)):
+    if status == 402 or (refused and _out_of_money(text)):
         return ErrorKind.NO_CREDIT, "Add credit or raise the account's limit, then resume."
-    if status in (413, 429) and OVER_TOKEN_LIMIT.search(clues):
+    if status in (413, 429) and OVER_TOKEN_LIMIT.search(text):
         return ErrorKind.REJECTED, (
             "The request is too large for the account's limits. "
             "Lower `max_tokens`, shorten the input or ask the provider for a higher limit."
         )
-    if status == 429 or (status in (400, 403) and RATE.search(clues)):
+    if status == 429 or (status in (400, 403) and RATE.search(text)):
         return ErrorKind.THROTTLED, ""
-    if status == 413 or (status in (400, 422, 500) and CONTEXT.search(clues)):
+    if status == 413 or (status in (400, 422, 500) and CONTEXT.search(text)):
         return ErrorKind.REJECTED, (
             "The request is too long for the model. "
             "Shorten the prompt, set `max_input_chars` or lower `max_tokens`."
         )
-    if status == 403 and MODERATED.search(clues):
+    if status == 403 and MODERATED.search(text):
         return ErrorKind.REJECTED, ""
-    if status in (404, 405, 410) or (refused and UNKNOWN_MODEL.search(clues)):
-        name = f"the name {model_id(model)!r}, that the key may use it, and " if model else ""
+    if status in (404, 405, 410) or (refused and UNKNOWN_MODEL.search(text)):
+        name = (
+            f"the name {model_id(model)!r}, that the key may use it, and " if "/" in model else ""
+        )
         return (
             ErrorKind.UNKNOWN_MODEL,
-            f"Check {name}that {provider.base_url} is the API's base URL.",
+            f"Check {name}that {host.base_url} is the API's base URL.",
         )
-    if status in (401, 403, 407) or (refused and BAD_KEY.search(clues)):
-        if variable := provider.settings.api_key_env:
+    if status in (401, 403, 407) or (refused and BAD_KEY.search(text)):
+        if variable := host.settings.api_key_env:
             return ErrorKind.BAD_KEY, f"Check the key in {variable} and what it may do."
-        return ErrorKind.BAD_KEY, f"Set `api_key_env` under [providers.{provider.name}]."
+        return ErrorKind.BAD_KEY, f"Set `api_key_env` under [providers.{host.name}]."
     if not refused or status in (408, 409, 423, 424, 425, 498, 499):
         return ErrorKind.TRANSIENT, ""
     return ErrorKind.REJECTED, ""
 
 
-def _out_of_money(clues: str) -> bool:
-    if NO_CREDIT.search(clues):
+def _out_of_money(text: str) -> bool:
+    if NO_CREDIT.search(text):
         return True
     # Gemini words its limits per minute just as OpenAI words an empty account.
     return bool(
-        QUOTA.search(clues) and (QUOTA_IS_GONE.search(clues) or not QUOTA_IS_RATE.search(clues))
+        QUOTA.search(text) and (QUOTA_IS_SPENT.search(text) or not QUOTA_IS_RATE.search(text))
     )
-
-
-def _next_dialect(provider: Provider, sent: Sent, clues: str) -> Dialect | None:
-    """Each change is made once and never undone, so no dialect is tried twice."""
-    body, dialect, words = sent.body, sent.dialect, clues.lower()
-    if "temperature" in body and ("temperature" in words or "anthropic-version" in words):
-        return replace(dialect, drop_temperature=True)
-    if not UNSUPPORTED.search(words) or provider.settings.kind != "openai":
-        return None
-    if "tools" in body and "reasoning_effort" in words and not dialect.tools_without_reasoning:
-        return replace(dialect, tools_without_reasoning=True)
-    named = any(name in words for name in openai_format.TOKEN_PARAMETERS)
-    if named and not dialect.other_token_parameter:
-        return replace(dialect, other_token_parameter=True)
-    return None
 
 
 def _strings(value: Any, keys: tuple[str, ...], depth: int = 8) -> Iterator[str]:

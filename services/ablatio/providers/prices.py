@@ -9,18 +9,13 @@ from typing import Any
 
 from ablatio.config import Price
 from ablatio.method.prompt.request import AnyRequest, EmbeddingRequest, Text
-from ablatio.providers.provider import model_id, provider_of
-from ablatio.providers.types import Usage
+from ablatio.providers.provider import provider_of
+from ablatio.providers.types import Usage, model_id
 
-LIBRARY_IDS = {
-    "anthropic": "anthropic",
-    "openai": "openai",
-    "gemini": "google",
-    "xai": "x-ai",
-    "mistral": "mistral",
-}
 SELF_HOSTING = ("modal",)
 """Hosts in the price library where anyone may run a server of their own."""
+INPUT_ONLY = ("voyageai",)
+"""Hosts in the price library whose models have no output to pay for."""
 BATCH_SHARE = 0.5
 CACHE_WRITE_PREMIUM = 1.25
 PRICE_LIFETIME_SECONDS = 1800
@@ -31,8 +26,8 @@ TURN_TOKENS = 8
 TOOL_PREAMBLE_TOKENS = 800
 TOOL_PART_TOKENS = 64
 """The vendor's markup around one tool call or result in a conversation."""
-XAI_REASONING_TOKENS = 32_000
-"""xAI's output cap leaves reasoning out, so this much is allowed for on top."""
+UNCAPPED_REASONING_TOKENS = 32_000
+"""Allowed for on top of the output cap, where that leaves reasoning out, as xAI's does."""
 
 
 @dataclass(frozen=True)
@@ -75,8 +70,8 @@ def worst_cost(
 def worst_usage(model: str, input_bytes: int, max_tokens: int, turns: int, tools: bool) -> Usage:
     """No tokenizer makes more than one token of a byte; the vendor adds its own framing."""
     framing = FRAMING_TOKENS + TURN_TOKENS * turns + (TOOL_PREAMBLE_TOKENS if tools else 0)
-    if provider_of(model).vendor == "xai" and "non-reasoning" not in model:
-        max_tokens += XAI_REASONING_TOKENS
+    if provider_of(model).host.vendor.counts_reasoning_apart and "non-reasoning" not in model:
+        max_tokens += UNCAPPED_REASONING_TOKENS
     return Usage(input_tokens=input_bytes + framing, output_tokens=max_tokens)
 
 
@@ -106,23 +101,20 @@ def dearest_rates(model: str, most_input_tokens: int) -> Rates | None:
 
 
 def _tiers(model: str) -> Sequence[Rates]:
-    provider, name = provider_of(model), model_id(model)
-    prices = provider.settings.prices
+    host, name = provider_of(model).host, model_id(model)
+    prices = host.settings.prices
     if price := prices.get(name) or prices.get(model):
         return [_configured(price)]
-    if provider.settings.kind == "local":
+    if host.is_free:
         return [Rates(0, 0, 0, 0)]
-    library_id = LIBRARY_IDS.get(provider.vendor or "")
-    if provider.settings.kind == "voyage":
-        library_id = "voyageai"
-    if library_id is None and not provider.base_url.startswith("https://"):
+    if host.price_list is None and not host.base_url.startswith("https://"):
         return []
     period = int(time.time()) // PRICE_LIFETIME_SECONDS * PRICE_LIFETIME_SECONDS
-    return _listed(library_id, provider.base_url, name.removeprefix("models/"), period)
+    return _listed(host.price_list, host.base_url, name.removeprefix("models/"), period)
 
 
 def _configured(price: Price) -> Rates:
-    """What is left out is taken to be no cheaper than it can be."""
+    """Where the cache's prices are left out, reads get no discount and writes cost extra."""
     cached, written = price.cached_input, price.cache_write
     return Rates(
         input=price.input,
@@ -133,13 +125,13 @@ def _configured(price: Price) -> Rates:
 
 
 @lru_cache(maxsize=1024)
-def _listed(library_id: str | None, base_url: str, name: str, timestamp: int) -> Sequence[Rates]:
+def _listed(price_list: str | None, base_url: str, name: str, timestamp: int) -> Sequence[Rates]:
     """By vendor or by address, never by the model's name alone: anyone can serve an open model."""
     import genai_prices
     from genai_prices.types import TieredPrices
 
     where: dict[str, Any] = (
-        {"provider_id": library_id} if library_id else {"provider_api_url": base_url}
+        {"provider_id": price_list} if price_list else {"provider_api_url": base_url}
     )
     when = datetime.fromtimestamp(timestamp, UTC)
     try:
@@ -149,7 +141,7 @@ def _listed(library_id: str | None, base_url: str, name: str, timestamp: int) ->
     except LookupError:
         return []
     listed = found.model_price
-    output_mtok = 0 if found.provider.id == "voyageai" else listed.output_mtok
+    output_mtok = 0 if found.provider.id in INPUT_ONLY else listed.output_mtok
     if found.provider.id in SELF_HOSTING or None in (listed.input_mtok, output_mtok):
         return []
     columns = [

@@ -1,103 +1,103 @@
-"""A provider as a call needs it: its address, its key and whose habits it has."""
+"""Joins an adapter to a host. This is the only place that knows what each `kind` means."""
 
-import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache
-from urllib.parse import urlsplit
+from typing import Any
 
-from ablatio.config import BUILT_IN_PROVIDERS, ProviderConfig, config
-from ablatio.errors import BadInput
-from ablatio.providers.types import ErrorKind, ProviderError
+from ablatio.config import config
+from ablatio.method.prompt.request import AnyRequest, Request, Text, ToolCall
+from ablatio.providers import failures, wire
+from ablatio.providers.adapters import (
+    anthropic_messages,
+    local_model,
+    openai_chat,
+    voyage_embeddings,
+)
+from ablatio.providers.adapters.adapter import Adapter, Capabilities, Sent
+from ablatio.providers.hosts.direct import AnthropicHost, OpenAIHost
+from ablatio.providers.hosts.host import Host, HttpError, HttpRequest, HttpResponse
+from ablatio.providers.hosts.local import LocalHost
+from ablatio.providers.hosts.voyage import VoyageHost
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Response
 
-DEFAULT_URLS = {
-    "anthropic": "https://api.anthropic.com",
-    "openai": "https://api.openai.com/v1",
-    "voyage": "https://api.voyageai.com/v1",
-    "local": "local",
+KINDS: dict[str, tuple[Adapter[Any], type[Host]]] = {
+    "anthropic": (anthropic_messages, AnthropicHost),
+    "openai": (openai_chat, OpenAIHost),
+    "voyage": (voyage_embeddings, VoyageHost),
+    "local": (local_model, LocalHost),
 }
-URL_VARIABLES = {"anthropic": "ANTHROPIC_BASE_URL", "openai": "OPENAI_BASE_URL"}
-VENDOR_HOSTS = {
-    "api.anthropic.com": "anthropic",
-    "api.openai.com": "openai",
-    "generativelanguage.googleapis.com": "gemini",
-    "api.x.ai": "xai",
-    "api.mistral.ai": "mistral",
-    "api.voyageai.com": "voyage",
-}
-OLLAMA_PORT = 11434
 
 
 @dataclass(frozen=True)
 class Provider:
-    name: str
-    settings: ProviderConfig
+    """The steps that a live call and a batch share, for one model."""
+
+    model: str
+    """PROVIDER/MODEL, or the provider's bare name."""
+    adapter: Adapter[Any]
+    host: Host
 
     @property
-    def built_in(self) -> bool:
-        return BUILT_IN_PROVIDERS.get(self.name, {}).get("kind") == self.settings.kind
+    def capabilities(self) -> Capabilities:
+        return self.adapter.capabilities(self.host, self.model)
 
-    @property
-    def in_file(self) -> bool:
-        """Whether the configuration file adds or changes it."""
-        defaults = BUILT_IN_PROVIDERS.get(self.name)
-        return defaults is None or self.settings != ProviderConfig.model_validate(defaults)
+    def encode(self, request: AnyRequest, dialect: Dialect, cache_prompt: bool) -> HttpRequest:
+        """Refuses what the model can't take, so that no part of a request is ever dropped."""
+        can, is_chat = self.capabilities, isinstance(request, Request)
+        if not (can.chat if is_chat else can.embeddings):
+            lack = "makes embeddings and has no chat models" if is_chat else "makes no embeddings"
+            raise ProviderError(ErrorKind.UNKNOWN_MODEL, f"{self.model}: {self.host.name} {lack}.")
+        if isinstance(request, Request) and not can.tools:
+            _refuse_tools(request)
+        return self.adapter.encode(self.host, request, dialect, cache_prompt)
 
-    @property
-    def base_url(self) -> str:
-        url = self.settings.base_url
-        if url is None and self.built_in and self.name in URL_VARIABLES:
-            url = os.environ.get(URL_VARIABLES[self.name])
-        url = (url or DEFAULT_URLS[self.settings.kind]).rstrip("/")
-        # Anthropic's SDK adds the version itself, which is easy to overlook beside OpenAI's.
-        return url.removesuffix("/v1") if self.settings.kind == "anthropic" else url
+    def decode(self, response: HttpResponse, sent: Sent) -> Response:
+        """Reads a response with status 200, which may still hold an error or no reply."""
+        try:
+            return self.adapter.decode(self.host, response.body, sent)
+        except wire.Garbled as garbled:
+            document = wire.decode(response.body)
+            if error := wire.dig(document, "error"):
+                refusal = HttpResponse(failures.status_of(error), response.body, response.headers)
+                raise self.classify(refusal, sent) from None
+            fault = garbled if document else f"the response from {self.host.base_url} is not JSON"
+            start = failures.quote(self.host, response.body[:2000].decode(errors="replace"))[:200]
+            message = f"{self.model}: {fault}: {start or 'it is empty'}"
+            raise ProviderError(ErrorKind.TRANSIENT, message, maybe_billed=True) from None
 
-    @property
-    def vendor(self) -> str | None:
-        """The built-in provider that this one is, by name or by address; None if it is none."""
-        return self.name if self.built_in else _vendor_at(self.base_url)
+    def classify(self, response: HttpResponse, sent: Sent | None) -> ProviderError:
+        return self.adapter.classify(self.host, self.model, response, sent)
 
-    @property
-    def key(self) -> str:
-        """Empty when there is none."""
-        return os.environ.get(self.settings.api_key_env or "", "").strip()
-
-    def require_key(self) -> str:
-        """The key, or a stand-in for a server that takes none, since the SDKs insist on one."""
-        variable, key = self.settings.api_key_env, self.key
-        if variable is None and self.vendor in VENDOR_HOSTS.values():
-            fault = f"Set `api_key_env` under [providers.{self.name}]."
-        elif variable is None:
-            return "none"
-        elif not key:
-            fault = f"Set {variable} in the environment of the workers."
-        elif not (key.isascii() and key.isprintable()):
-            fault = f"{variable} holds a character that no key has. Copy the key again."
-        else:
-            return key
-        raise ProviderError(ErrorKind.BAD_KEY, f"There is no usable key for {self.name}. {fault}")
+    @contextmanager
+    def errors(self, sent: Sent | None = None) -> Iterator[None]:
+        """Turns any error into a ProviderError, unchained, as an SDK's may hold the key."""
+        try:
+            yield
+        except ProviderError:
+            raise
+        except HttpError as error:
+            raise self.classify(error.response, sent) from None
+        except Exception as error:
+            raise failures.no_response(self.host, self.model, error) from None
 
 
 def provider_of(model: str) -> Provider:
-    """The provider of `PROVIDER/MODEL`, or of a provider's bare name."""
-    return Provider(model.partition("/")[0], config().provider_of(model))
+    """The provider of `PROVIDER/MODEL`, or of a provider's bare name. BadInput if there is none."""
+    settings = config().provider_of(model)
+    adapter, host = KINDS[settings.kind]
+    return Provider(model, adapter, host(model.partition("/")[0], settings))
 
 
-def voyage_provider() -> Provider:
-    """The operator's own entry of kind `voyage`, unless the built-in one has been set up too."""
-    names = [name for name, settings in config().providers.items() if settings.kind == "voyage"]
-    if not names:
-        raise BadInput("semantic", "`voyage_api` needs a provider of kind `voyage`.")
-    # A key in the environment is weaker evidence of what is wanted than an entry in the file.
-    in_file = [name for name in names if provider_of(name).in_file]
-    return provider_of("voyage" if "voyage" in in_file else (in_file or names)[0])
-
-
-def model_id(model: str) -> str:
-    """What the provider calls `PROVIDER/MODEL`."""
-    return model.partition("/")[2]
-
-
-@cache
-def _vendor_at(base_url: str) -> str | None:
-    url = urlsplit(base_url)
-    return "ollama" if url.port == OLLAMA_PORT else VENDOR_HOSTS.get(url.hostname or "")
+def _refuse_tools(request: Request) -> None:
+    if request.tools:
+        message = f"{request.model} can't call tools. Drop `tools` or choose another model."
+        raise ProviderError(ErrorKind.REJECTED, message)
+    for part in (part for turn in request.messages for part in turn.parts):
+        if not isinstance(part, Text):
+            what = f"a call to {part.name}" if isinstance(part, ToolCall) else "a tool's result"
+            raise ProviderError(
+                ErrorKind.REJECTED,
+                f"{request.model} can't read tool calls or their results, and the conversation "
+                f"holds {wire.one_line(what)}. Choose another model.",
+            )

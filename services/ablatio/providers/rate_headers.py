@@ -1,4 +1,4 @@
-"""What a reply says about the account's limits, and about when to try again."""
+"""What a response says about the account's limits, and about when to try again."""
 
 import math
 import re

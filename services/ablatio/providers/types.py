@@ -1,7 +1,8 @@
-"""What every provider takes and gives: one request type, one reply type, one error type."""
+"""What every provider gives back, one response type and one error type, and what they hold."""
 
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
@@ -28,17 +29,18 @@ class Request:
     """Mark the system prompt for the provider's cache."""
 
 
-def older(request: values.Request | Request, cache_prompt: bool) -> Request:
-    if isinstance(request, Request):
-        return replace(request, cache_prompt=cache_prompt)
-    return Request(
-        request.model,
-        request.system.text,
-        [Message(role=message.role, content=message.text) for message in request.messages],
-        [Tool(**tool.as_json()) for tool in request.tools],
-        request.target.params.max_tokens,
-        request.target.params.temperature,
-        cache_prompt,
+def as_value(request: values.Request | Request) -> values.Request:
+    """Superseded, with the class above."""
+    if isinstance(request, values.Request):
+        return request
+    return values.Request(
+        values.Target(request.model, values.Params(request.max_tokens, request.temperature)),
+        values.SystemText((request.system,)),
+        tuple(values.ChatMessage(m.role, (values.Text(m.content),)) for m in request.messages),
+        tuple(
+            values.ToolDefinition(tool.name, tool.description, json.dumps(tool.parameters))
+            for tool in request.tools
+        ),
     )
 
 
@@ -66,7 +68,7 @@ class Usage:
 
 @dataclass(frozen=True)
 class RateLimits:
-    """What a reply's headers say that the account may use."""
+    """What a response's headers say that the account may use."""
 
     requests_per_minute: float | None = None
     tokens_per_minute: float | None = None
@@ -74,6 +76,8 @@ class RateLimits:
 
 @dataclass(frozen=True)
 class Response:
+    """A provider's HTTP answer, decoded. An embedding's has no text: its vectors are in `raw`."""
+
     raw: bytes
     """The body as it came."""
     text: str
@@ -93,7 +97,7 @@ class ErrorKind(StrEnum):
     UNREACHABLE = "unreachable"
     """No connection could be made, so nothing was billed: retry."""
     TRANSIENT = "transient"
-    """Overload, a server error, a timeout or a garbled reply: retry."""
+    """Overload, a server error, a timeout or a garbled response: retry."""
     DIALECT = "dialect"
     """A parameter was refused: send it again in `ProviderError.dialect`."""
     REJECTED = "rejected"
@@ -120,3 +124,8 @@ class ProviderError(AblatioError):
 
     def __str__(self) -> str:
         return self.message
+
+
+def model_id(model: str) -> str:
+    """What the provider calls `PROVIDER/MODEL`."""
+    return model.partition("/")[2]

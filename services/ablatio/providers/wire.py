@@ -1,4 +1,4 @@
-"""JSON on the wire. Nothing in a reply is trusted to have the type that its vendor documents."""
+"""JSON on the wire. Nothing in a response is trusted to have the type that its vendor documents."""
 
 import json
 from typing import Any
@@ -7,11 +7,11 @@ MOST_TOKENS = 2**31 - 1
 
 
 class Garbled(Exception):
-    """A body that holds no finished answer."""
+    """A body that holds no finished reply."""
 
 
 def encode(document: object) -> bytes:
-    # UTF-8 has no lone surrogates, and Python's escape for one is also JSON's.
+    # UTF-8 can't hold a lone surrogate. `backslashreplace` writes it as JSON would escape it.
     return json.dumps(document, ensure_ascii=False, separators=(",", ":")).encode(
         errors="backslashreplace"
     )
@@ -25,7 +25,15 @@ def decode(body: bytes) -> Any:
         return None
 
 
+def json_object(body: bytes) -> dict[str, Any]:
+    found = decode(body)
+    if not isinstance(found, dict):
+        raise Garbled("the response is not a JSON object")
+    return found
+
+
 def dig(value: Any, *keys: str) -> Any:
+    """The value under these nested keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
@@ -54,6 +62,7 @@ def one_line(value: Any, most: int = 200) -> str:
 
 
 def count(value: Any) -> int | None:
+    """A whole number that fits a database column, or None."""
     try:
         number = int(value)
     except (TypeError, ValueError, OverflowError):

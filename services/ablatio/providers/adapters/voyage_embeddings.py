@@ -6,8 +6,59 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ablatio.providers import wire
+from ablatio.method.prompt.request import EmbeddingRequest
+from ablatio.providers import failures, wire
+from ablatio.providers.adapters.adapter import Capabilities, Sent
+from ablatio.providers.hosts.host import Host, HttpRequest, HttpResponse
+from ablatio.providers.types import (
+    Dialect,
+    ProviderError,
+    Response,
+    Usage,
+    model_id,
+)
 from ablatio.providers.wire import dig
+
+PATH = "/embeddings"
+
+
+def capabilities(host: Host, model: str) -> Capabilities:
+    return Capabilities(embeddings=True)
+
+
+def encode(
+    host: Host, request: EmbeddingRequest, dialect: Dialect, cache_prompt: bool
+) -> HttpRequest:
+    """The fields are those that the SDK's `Client.embed` sends, nulls included."""
+    model = model_id(request.model)
+    body = {
+        "input": request.texts,
+        "model": model,
+        "input_type": None,
+        "truncation": False,
+        "output_dtype": None,
+        "output_dimension": None,
+        "encoding_format": "base64",
+    }
+    return HttpRequest(PATH, body, {"X-Voyage-Model": model})
+
+
+def decode(host: Host, raw: bytes, sent: Sent) -> Response:
+    document = wire.decode(raw)
+    # The vectors stay in `raw`. They are read here so that an unusable body is never stored.
+    read_vectors(document, len(sent.body["input"]))
+    tokens = wire.count(dig(document, "usage", "total_tokens"))
+    return Response(
+        raw=raw,
+        text="",
+        finish_reason="stop",
+        usage=Usage(input_tokens=tokens) if tokens else None,
+        model_version=wire.one_line(dig(document, "model")) or None,
+    )
+
+
+def classify(host: Host, model: str, response: HttpResponse, sent: Sent | None) -> ProviderError:
+    return failures.explain(host, model, response)
 
 
 def read_vectors(document: Any, count: int) -> NDArray[np.float32]:

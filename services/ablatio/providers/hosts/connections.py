@@ -1,7 +1,8 @@
 """A connection pool whose cost per request doesn't grow with the requests in flight.
 
-The stock pool looks at every connection, and polls every idle socket, twice for each request. Here
-a request borrows a pool of one connection, the one that was given back last.
+httpx2's own pool looks at every connection, and polls every idle socket, twice for each request.
+With hundreds of requests in flight that about doubles the client's CPU time. Here a request borrows
+a pool of one connection, the one that was given back last.
 """
 
 from collections.abc import Callable, Iterator

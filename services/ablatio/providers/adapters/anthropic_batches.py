@@ -5,18 +5,19 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote
 
-from ablatio.providers import anthropic_format, failures, sdk, wire
-from ablatio.providers.provider import Provider
+from ablatio.providers import failures, wire
+from ablatio.providers.adapters.adapter import BatchOutcome
+from ablatio.providers.hosts.host import Host, HttpRequest, HttpResponse
 from ablatio.providers.wire import dig
 
 PATH = "/v1/messages/batches"
 CURSOR = "after_id"
 
 
-def submit(provider: Provider, token: str, bodies: Mapping[str, Any]) -> dict[str, Any]:
-    lines = [wire.encode({"custom_id": id, "params": body}) for id, body in bodies.items()]
-    headers = max(map(anthropic_format.headers, bodies.values()), key=len)
-    return sdk.document(sdk.post(provider, PATH, b'{"requests":[%b]}' % b",".join(lines), headers))
+def submit(host: Host, token: str, requests: Mapping[str, HttpRequest]) -> Any:
+    items = [{"custom_id": id, "params": request.body} for id, request in requests.items()]
+    headers = {name: value for r in requests.values() for name, value in r.headers.items()}
+    return wire.json_object(host.post(HttpRequest(PATH, {"requests": items}, headers)).body)
 
 
 def created_at(batch: Any) -> float:
@@ -32,14 +33,12 @@ def has_ended(batch: Any) -> bool:
     return bool(batch.get("processing_status") == "ended")
 
 
-def outcomes(
-    provider: Provider, batch: Any
-) -> Iterator[tuple[str | None, bytes | failures.Refusal | str]]:
-    # Behind a gateway, `results_url` names the vendor's host, which is not for this key.
+def outcomes(host: Host, batch: Any) -> Iterator[tuple[str | None, BatchOutcome]]:
+    # Behind a gateway, `results_url` names the vendor's host, which must not get the gateway's key.
     url = batch.get("results_url") or ""
-    if not url.startswith(f"{provider.base_url}/"):
+    if not url.startswith(f"{host.base_url}/"):
         url = f"{PATH}/{quote(batch['id'], safe='')}/results"
-    for line in sdk.json_lines(provider, url):
+    for line in host.json_lines(url):
         custom_id, result = wire.text(dig(line, "custom_id")), dig(line, "result")
         if not custom_id:
             continue
@@ -47,6 +46,6 @@ def outcomes(
             yield custom_id, wire.encode(result.get("message"))
         elif dig(result, "type") == "errored":
             error = dig(result, "error", "error") or result.get("error")
-            yield custom_id, failures.Refusal(failures.status_of(error), wire.encode(error))
+            yield custom_id, HttpResponse(failures.status_of(error), wire.encode(error))
         else:
             yield custom_id, wire.text(dig(result, "type"))

@@ -1,33 +1,33 @@
-"""OpenAI's Batch API: a file of requests goes up, and files of answers and errors come down."""
+"""OpenAI's Batch API: a file of requests goes up, and files of responses and errors come down."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
-from ablatio.providers import failures, sdk, wire
-from ablatio.providers.provider import Provider
+from ablatio.providers import failures, wire
+from ablatio.providers.adapters.adapter import BatchOutcome
+from ablatio.providers.hosts.host import Host, HttpRequest, HttpResponse
 from ablatio.providers.wire import dig
 
 PATH = "/batches"
 CURSOR = "after"
-ENDPOINT = "/v1/chat/completions"
 ENDED = ("completed", "failed", "expired", "cancelled")
 QUEUE_IS_FULL = "token_limit_exceeded"
 
 
-def submit(provider: Provider, token: str, bodies: Mapping[str, Any]) -> dict[str, Any]:
+def submit(host: Host, token: str, requests: Mapping[str, HttpRequest]) -> Any:
+    endpoint = "/v1" + next(iter(requests.values())).path
     lines = b"".join(
-        wire.encode({"custom_id": id, "method": "POST", "url": ENDPOINT, "body": body}) + b"\n"
-        for id, body in bodies.items()
+        wire.encode({"custom_id": id, "method": "POST", "url": endpoint, "body": r.body}) + b"\n"
+        for id, r in requests.items()
     )
-    upload = sdk.client(provider).files.create(file=("ablatio.jsonl", lines), purpose="batch")
     batch = {
-        "input_file_id": upload.id,
-        "endpoint": ENDPOINT,
+        "input_file_id": host.upload(lines),
+        "endpoint": endpoint,
         "completion_window": "24h",
         "metadata": {"ablatio": token},
     }
-    return sdk.document(sdk.post(provider, PATH, wire.encode(batch)))
+    return wire.json_object(host.post(HttpRequest(PATH, batch)).body)
 
 
 def created_at(batch: Any) -> float:
@@ -42,12 +42,9 @@ def has_ended(batch: Any) -> bool:
     return batch.get("status") in ENDED
 
 
-def outcomes(
-    provider: Provider, batch: Any
-) -> Iterator[tuple[str | None, bytes | failures.Refusal | str]]:
-    """What has no custom id is about the batch as a whole."""
+def outcomes(host: Host, batch: Any) -> Iterator[tuple[str | None, BatchOutcome]]:
     for file_id in filter(None, (batch.get("output_file_id"), batch.get("error_file_id"))):
-        for line in sdk.json_lines(provider, f"/files/{quote(file_id, safe='')}/content"):
+        for line in host.json_lines(f"/files/{quote(file_id, safe='')}/content"):
             if custom_id := wire.text(dig(line, "custom_id")):
                 yield custom_id, _outcome(line)
     if batch.get("status") == "failed":
@@ -56,15 +53,15 @@ def outcomes(
             yield None, "the batch failed"
         else:
             status = 429 if dig(errors[0], "code") == QUEUE_IS_FULL else 400
-            yield None, failures.Refusal(status, wire.encode(errors))
+            yield None, HttpResponse(status, wire.encode(errors))
 
 
-def _outcome(line: Any) -> bytes | failures.Refusal | str:
+def _outcome(line: Any) -> BatchOutcome:
     status, body = wire.count(dig(line, "response", "status_code")), dig(line, "response", "body")
     if body is not None:
         raw = wire.encode(body)
-        return failures.Refusal(status, raw) if status and status >= 400 else raw
+        return HttpResponse(status, raw) if status and status >= 400 else raw
     error = line.get("error")
     if dig(error, "code") in ("batch_expired", "batch_cancelled"):
         return str(error["code"]).removeprefix("batch_")
-    return failures.Refusal(failures.status_of(error), wire.encode(error))
+    return HttpResponse(failures.status_of(error), wire.encode(error))

@@ -1,0 +1,60 @@
+"""How the servers that share a wire format differ. Adapters ask here, and never for a name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import urlsplit
+
+from ablatio.method.prompt.request import Request
+from ablatio.providers.hosts import ollama
+from ablatio.providers.types import Response
+
+
+@dataclass(frozen=True)
+class Vendor:
+    hostname: str | None = None
+    price_list: str | None = None
+    """Its id in `genai-prices`."""
+    needs_key: bool = True
+    batch_apis: tuple[str, ...] = ()
+    """Whose batch routes it serves."""
+    takes_max_completion_tokens: bool = False
+    """Other servers may ignore this newer name for `max_tokens`, and would then have no cap."""
+    takes_openai_cache_parameters: bool = False
+    counts_reasoning_apart: bool = False
+    """Reasoning is in neither the count of completion tokens nor their cap."""
+    check_response: Callable[[Request, Response], None] | None = None
+    """Raises ProviderError for a failure that the server reports as a success."""
+
+
+UNKNOWN = Vendor(needs_key=False, batch_apis=("anthropic", "openai"))
+"""Taken to have batches until it says otherwise."""
+
+BY_NAME = {
+    "anthropic": Vendor("api.anthropic.com", "anthropic", batch_apis=("anthropic",)),
+    "openai": Vendor(
+        "api.openai.com",
+        "openai",
+        batch_apis=("openai",),
+        takes_max_completion_tokens=True,
+        takes_openai_cache_parameters=True,
+    ),
+    "gemini": Vendor("generativelanguage.googleapis.com", "google"),
+    "xai": Vendor("api.x.ai", "x-ai", counts_reasoning_apart=True),
+    "mistral": Vendor("api.mistral.ai", "mistral"),
+    "voyage": Vendor("api.voyageai.com"),
+    "ollama": Vendor(needs_key=False, check_response=ollama.refuse_truncated_prompt),
+}
+
+
+def named(name: str) -> Vendor:
+    return BY_NAME.get(name, UNKNOWN)
+
+
+@cache
+def at(base_url: str) -> Vendor:
+    url = urlsplit(base_url)
+    if url.port == ollama.PORT:
+        return BY_NAME["ollama"]
+    by_hostname = {vendor.hostname: vendor for vendor in BY_NAME.values()}
+    return by_hostname.get(url.hostname or "", UNKNOWN)
