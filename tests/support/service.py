@@ -41,10 +41,13 @@ def answers(url, **options):
 
 
 class Service:
-    """`url` and `token` reach it, `http` is a signed-in client, and `env` suits the CLI."""
+    """`url` and `token` reach it, `http` is a signed-in client, and `env` suits the CLI.
+    `python` is the interpreter whose Ablatio runs."""
 
-    def __init__(self, folder, config, workers=2, concurrency=100, **environment):
-        self.folder, self.concurrency = folder, concurrency
+    def __init__(
+        self, folder, config, workers=2, concurrency=100, python=sys.executable, **environment
+    ):
+        self.folder, self.concurrency, self.python = folder, concurrency, python
         self.postgres, self.redis = Postgres(folder / "postgres"), Redis(folder / "redis")
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}"
@@ -108,8 +111,8 @@ class Service:
     def logs(self):
         return "".join(process.log.read_text() for process in self._processes)
 
-    def start_worker(self):
-        self.workers.append(self.spawn("worker", "--concurrency", self.concurrency))
+    def start_worker(self, **environment):
+        self.workers.append(self.spawn("worker", "--concurrency", self.concurrency, **environment))
         return self.workers[-1]
 
     def end_worker(self, worker, how=signal.SIGKILL):
@@ -178,6 +181,5 @@ class Service:
             items, url = items + page["items"], page["next"]
         return items
 
-    @staticmethod
-    def _command(arguments):
-        return [sys.executable, "-m", "ablatio", *map(str, arguments)]
+    def _command(self, arguments):
+        return [self.python, "-m", "ablatio", *map(str, arguments)]
