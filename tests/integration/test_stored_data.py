@@ -1,74 +1,20 @@
-"""Migrations, backups and retention; and the promises that earlier releases made."""
+"""Migrations, backups and retention; and the analyses that earlier releases finished."""
 
 import csv
 import io
 import json
 import subprocess
 
-import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import create_engine
 
 from ablatio.store.tables import metadata
 from tests.support import releases
-from tests.support.service import Service, eventually
+from tests.support.releases import Restored, each_release, lost
+from tests.support.service import eventually
 from tests.support.specs import spec_of
 from tests.support.vendor import Vendor
-
-each_release = pytest.mark.parametrize(
-    "release", sorted(releases.FOLDER.iterdir()), ids=lambda folder: folder.name
-)
-
-
-class Restored(Service):
-    """A service on a database that was restored from a dump."""
-
-    def __init__(self, dump, *arguments, **options):
-        super().__init__(*arguments, **options)
-        self._dump = dump
-
-    def before_start(self):
-        command = [self.postgres.programs / "psql", "-v", "ON_ERROR_STOP=1", self.postgres.url]
-        subprocess.run(command, input=self._dump, capture_output=True, check=True)
-
-    def new_key(self, name=None, *options):
-        return super().new_key(None, "--admin")
-
-
-def lost(old, new, path=""):
-    """Where `new` lacks or changes something of `old`. It may add fields."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        return [
-            place for key in old for place in lost(old[key], new.get(key, ...), f"{path}/{key}")
-        ]
-    if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return lost(dict(enumerate(old)), dict(enumerate(new)), path)
-    return [] if old == new else [path]
-
-
-def broken_promises(old, new, path=""):
-    """Where an OpenAPI document no longer offers what an older one did."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        broken = []
-        if path.rpartition("/")[2] != "properties":
-            old = {
-                k: v for k, v in old.items() if k not in ("description", "summary", "title", "info")
-            }
-            # What a client sends may gain no required field; such schemas refuse unknown keys.
-            demands = new.get("required") if new.get("additionalProperties") is False else None
-            if demands and not set(demands) <= set(old.pop("required", [])):
-                broken.append(f"{path}/required")
-        return broken + [
-            place for k in old for place in broken_promises(old[k], new.get(k), f"{path}/{k}")
-        ]
-    if isinstance(old, list) and isinstance(new, list):
-        return [
-            f"{path}/{index}"
-            for index, item in enumerate(old)
-            if all(broken_promises(item, candidate, path) for candidate in new)
-        ]
-    return [] if old == new else [path]
 
 
 def test_the_tables_match_the_migrations(service):
@@ -148,24 +94,3 @@ def exports_parsed(readable):
         )
 
     return {path: parse(path, content) for path, content in readable.items()}
-
-
-@each_release
-def test_the_api_honours_what_a_release_promised(service, release):
-    promised = json.loads((release / "openapi.json").read_text())
-
-    assert broken_promises(promised, service.http.get("/openapi.json").json()) == []
-
-
-def test_a_broken_promise_would_be_noticed(service):
-    old, new = (service.http.get("/openapi.json").json() for _ in range(2))
-    schemas = new["components"]["schemas"]
-    del new["paths"]["/v1/plans"], schemas["Scenario"]["properties"]["title"]
-    schemas["Spec"]["required"].append("name")
-    schemas["Status"]["properties"]["more"] = {"type": "string"}
-
-    assert sorted(broken_promises(old, new)) == [
-        "/components/schemas/Scenario/properties/title",
-        "/components/schemas/Spec/required",
-        "/paths//v1/plans",
-    ]
