@@ -97,20 +97,20 @@ def test_a_late_reply_to_a_submission_says_that_the_batch_may_exist(vendor, conf
 
 
 @pytest.mark.parametrize(
-    ("code", "trouble"),
+    ("code", "kind"),
     [
         ("token_limit_exceeded", ErrorKind.THROTTLED),
         ("model_not_found", ErrorKind.UNKNOWN_MODEL),
         ("invalid_json_line", ErrorKind.REJECTED),
     ],
 )
-def test_a_batch_that_failed_as_a_whole_raises(vendor, code, trouble):
+def test_a_batch_that_failed_as_a_whole_raises(vendor, code, kind):
     vendor.fail_batches = {"code": code, "message": "It didn't start."}
     batch_id = submit("lab/m")
     assert batches.poll("lab/m", batch_id)
     with pytest.raises(ProviderError, match="It didn't start") as caught:
         results("lab/m", batch_id)
-    assert (caught.value.kind, caught.value.whole_batch) == (trouble, True)
+    assert (caught.value.kind, caught.value.whole_batch) == (kind, True)
 
 
 @both

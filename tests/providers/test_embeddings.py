@@ -1,10 +1,15 @@
 import json
+import socket
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
-from ablatio.providers import embeddings, live, prices
+from ablatio.method.prompt.request import EmbeddingRequest
+from ablatio.providers import embeddings, endpoints, live, prices
 from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Usage
+from tests.providers.asking import failure as chat_failure
 from tests.support.vendor import Failure, throttled
 
 
@@ -94,3 +99,40 @@ def test_the_price_is_known_at_any_address_and_a_configured_one_wins(vendor, con
     ]:
         configure(text)
         assert prices.cost(embeddings.model(), million) == pytest.approx(price)
+
+
+def test_a_closed_port_bills_nothing_but_a_timeout_may(vendor, configure):
+    with socket.socket() as server:
+        server.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        configure(vendor.toml("embedder", "voyage", base_url=url, timeout_seconds=0.2))
+        with pytest.raises(ProviderError) as closed:
+            embed(["bike"])
+        server.listen()
+        with pytest.raises(ProviderError) as silent:
+            embed(["bike"])
+    assert (closed.value.kind, closed.value.maybe_billed) == (ErrorKind.UNREACHABLE, False)
+    assert (silent.value.kind, silent.value.maybe_billed) == (ErrorKind.TRANSIENT, True)
+    assert "timeout_seconds" in silent.value.message
+
+
+def test_a_request_of_the_wrong_kind_is_refused_before_it_is_sent(vendor):
+    assert [endpoints.can_chat(name) for name in ("voyage", "lab", "local")] == [False, True, True]
+    assert "no chat models" in chat_failure("voyage/m").message
+    with pytest.raises(ProviderError, match="lab makes no embeddings"):
+        live.send(EmbeddingRequest("lab/m", ("bike",)), Dialect())
+    assert vendor.requests == []
+
+
+def test_the_sdk_is_imported_by_warming_up_and_only_for_a_provider_with_a_key(configure):
+    script = """
+import os, sys
+from ablatio.providers import batches, embeddings, live
+live.warm_up("voyage/")
+print("voyageai" in sys.modules or "numpy" in sys.modules)
+os.environ["VOYAGE_API_KEY"] = "a-key"
+live.warm_up("voyage/")
+print("voyageai" in sys.modules)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert printed.split() == ["False", "True"]

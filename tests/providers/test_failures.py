@@ -96,12 +96,12 @@ REFUSALS = {
 
 
 @both
-@pytest.mark.parametrize("trouble", REFUSALS)
-def test_each_refusal_is_read_rightly_from_one_request(vendor, model, trouble):
-    for refusal in REFUSALS[trouble]:
+@pytest.mark.parametrize("kind", REFUSALS)
+def test_each_refusal_is_read_rightly_from_one_request(vendor, model, kind):
+    for refusal in REFUSALS[kind]:
         vendor.models["m"] = refusal
-        assert failure(model).kind is trouble, refusal
-    assert len(vendor.calls) == len(REFUSALS[trouble])
+        assert failure(model).kind is kind, refusal
+    assert len(vendor.calls) == len(REFUSALS[kind])
 
 
 def test_a_validation_error_names_the_refused_parameter_in_its_location(vendor):

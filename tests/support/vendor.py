@@ -18,6 +18,8 @@ or be `async`.
 `calls` has every chat request, live or in a batch, refused ones too; `answered` has those that were
 billed; `requests` has every HTTP request. `key` is the only key accepted, or None for any.
 
+A conversation whose tool calls and results don't pair up gets a 400, as at the vendors.
+
 Tokens are a quarter of the characters. `bill` is in dollars at `prices`, which `toml` passes on.
 The prompt cache follows the vendors' rules: a marked prefix of at least `cache_minimum` tokens is
 written at a premium, and can be read once the reply to the request that wrote it has started.

@@ -83,7 +83,7 @@ class Call:
         if turns and turns[0]["role"] in ("system", "developer"):
             system, turns = turns[0]["content"], turns[1:]
         self.system = _text(system)
-        self.messages = [{"role": t["role"], "content": _text(t["content"])} for t in turns]
+        self.messages = [{"role": t["role"], "content": _text(t.get("content"))} for t in turns]
         self.user = self.messages[-1]["content"] if turns else ""
         self.marked = isinstance(system, list) and bool(
             {"cache_control", "prompt_cache_breakpoint"} & set(system[-1])
@@ -111,7 +111,10 @@ class Call:
 
 
 def _text(content):
-    return content if isinstance(content, str) else "".join(part["text"] for part in content)
+    """Of a message or a tool's result. A tool call has none."""
+    if isinstance(content, list):
+        return "".join(_text(part.get("text", part.get("content"))) for part in content)
+    return content or ""
 
 
 def count_tokens(text):
@@ -129,7 +132,10 @@ def format_of(request):
 
 
 def invalid(call):
-    """What Anthropic refuses for every model."""
+    """What the vendor refuses for every model."""
+    check_turns = _anthropic_turn_fault if call.format == "anthropic" else _openai_turn_fault
+    if fault := check_turns(call.body.get("messages", [])):
+        return Failure(400, fault)
     if call.format != "anthropic":
         return None
     if "temperature" in call.body and call.headers["anthropic-version"] != "2023-06-01":
@@ -137,6 +143,34 @@ def invalid(call):
     if "system" in call.body and not call.system.strip():
         return Failure(400, "system: text content blocks must contain non-whitespace text")
     return None if "max_tokens" in call.body else Failure(400, "max_tokens: Field required")
+
+
+def _anthropic_turn_fault(turns):
+    awaited = []
+    for turn in turns:
+        blocks = turn["content"] if isinstance(turn["content"], list) else []
+        results = [block["tool_use_id"] for block in blocks if block["type"] == "tool_result"]
+        leading = [block.get("tool_use_id", "") for block in blocks[: len(awaited)]]
+        if not sorted(awaited) == sorted(results) == sorted(leading):
+            return "Each tool_use needs a tool_result at the start of the next message."
+        if any(block["type"] == "text" and not block["text"].strip() for block in blocks):
+            return "messages: text content blocks must contain non-whitespace text"
+        awaited = [block["id"] for block in blocks if block["type"] == "tool_use"]
+    return "The last tool_use has no tool_result." if awaited else None
+
+
+def _openai_turn_fault(turns):
+    awaited = set()
+    for turn in turns:
+        if turn["role"] == "tool":
+            if turn["tool_call_id"] not in awaited:
+                return "A message with role 'tool' must answer a preceding tool call."
+            awaited.remove(turn["tool_call_id"])
+        elif awaited:
+            break
+        else:
+            awaited = {call["id"] for call in turn.get("tool_calls", [])}
+    return "A message with 'tool_calls' must be followed by their results." if awaited else None
 
 
 def invalid_embedding_input(texts):

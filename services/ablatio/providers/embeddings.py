@@ -1,9 +1,7 @@
 """From texts to embedding requests, and from their responses back to a vector for each text."""
 
 from collections.abc import Iterable, Sequence
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING
 
 from ablatio.config import config
 from ablatio.errors import BadInput
@@ -12,6 +10,10 @@ from ablatio.method.text import well_formed
 from ablatio.providers import wire
 from ablatio.providers.adapters.voyage_embeddings import read_vectors
 from ablatio.providers.provider import provider_of
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 MODEL = "voyage-4"
 # Voyage counts tokens, 32,000 for a text and 320,000 for a request. A token is at least a byte.
@@ -52,11 +54,13 @@ def requests_for(texts: Iterable[str]) -> list[EmbeddingRequest]:
 
 def vectors(
     texts: Sequence[str], responses: Iterable[tuple[EmbeddingRequest, bytes]]
-) -> NDArray[np.float32]:
+) -> "NDArray[np.float32]":
     """A row of unit length for each text. A long text gets the mean of its chunks.
 
     `responses` pairs requests with their `Response.raw`, in any order, and must cover the texts.
     """
+    import numpy as np  # Slow to import, and most processes never read a vector.
+
     if not texts:
         return np.empty((0, 0), np.float32)
     known: dict[str, NDArray[np.float32]] = {}

@@ -1,10 +1,7 @@
 """Voyage's embeddings format."""
 
 import base64
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any
 
 from ablatio.method.prompt.request import EmbeddingRequest
 from ablatio.providers import failures, wire
@@ -18,6 +15,10 @@ from ablatio.providers.types import (
     model_id,
 )
 from ablatio.providers.wire import dig
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 PATH = "/embeddings"
 
@@ -61,14 +62,22 @@ def classify(host: Host, model: str, response: HttpResponse, sent: Sent | None) 
     return failures.explain(host, model, response)
 
 
-def read_vectors(document: Any, count: int) -> NDArray[np.float32]:
+def read_vectors(document: Any, count: int) -> "NDArray[np.float32]":
     """A row of unit length for each of the request's `count` texts."""
+    import numpy as np  # Slow to import, and most processes never read a vector.
+
+    def numbers(embedding: Any) -> Any:
+        """Base64 is asked for, but a server may send a plain list."""
+        if isinstance(embedding, str):
+            return np.frombuffer(base64.b64decode(embedding), "<f4")
+        return wire.items(embedding)
+
     rows = wire.items(dig(document, "data"))
     by_index = {wire.count(dig(row, "index")): row for row in rows}
     if by_index.keys() == set(range(len(rows))):
         rows = [by_index[index] for index in range(len(rows))]
     try:
-        vectors = np.array([_numbers(dig(row, "embedding")) for row in rows], np.float64)
+        vectors = np.array([numbers(dig(row, "embedding")) for row in rows], np.float64)
     except (TypeError, ValueError, OverflowError):
         vectors = np.empty(0)
     if vectors.ndim == 2 and len(vectors) == count:
@@ -78,10 +87,3 @@ def read_vectors(document: Any, count: int) -> NDArray[np.float32]:
             unit: NDArray[np.float32] = (vectors / lengths).astype(np.float32)
             return unit
     raise wire.Garbled("the response lacks a vector for some text")
-
-
-def _numbers(embedding: Any) -> Any:
-    """Base64 is asked for, but a server may send a plain list."""
-    if isinstance(embedding, str):
-        return np.frombuffer(base64.b64decode(embedding), "<f4")
-    return wire.items(embedding)
