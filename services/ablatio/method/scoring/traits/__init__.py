@@ -80,8 +80,7 @@ def whole_text(reply: Reply) -> str:
 def text_facts(text: str) -> frozenset[Trait]:
     found = set(identifiers_in(text))
     for figure in figures_in(text):
-        found.add(("number", figure.number))
-        found.update(("quantity", quantity) for quantity in figure.quantities)
+        found.update(figure.traits)
     found.update(("form", name) for name in _forms(text))
     if count_negations(text):
         found.add(("negation", ""))

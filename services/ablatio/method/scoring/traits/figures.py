@@ -84,6 +84,10 @@ class Figure(NamedTuple):
         return self.quantities[-1] if self.quantities else self.number
 
     @property
+    def traits(self) -> list[tuple[str, str]]:
+        return [("number", self.number), *(("quantity", each) for each in self.quantities)]
+
+    @property
     def is_money(self) -> bool:
         return self.counts in _MONEY
 

@@ -1,7 +1,6 @@
 """Traits in plain words: what one is, and how two replies differ in it."""
 
 from functools import lru_cache
-from itertools import chain
 
 from ablatio.method.evidence import Reply
 from ablatio.method.results import Lead
@@ -107,20 +106,26 @@ def likeness(first: str, second: str) -> float:
 def rival_of(figure: Figure, has: str, lacks: str) -> Figure | None:
     """What `lacks` has in the place of a figure of `has`: the same number with another sign,
     unit or bound, or else another number of the same things."""
-    shared = {other.quantity for other in figures_in(has)}
-    new = [other for other in figures_in(lacks) if other.quantity not in shared]
-    same_number = (other for other in new if other.number == figure.number)
-    same_unit = (other for other in new if other.counts == figure.counts)
-    return next(chain(same_number, same_unit), None)
+    by_number, by_unit = _new_figures(lacks, has)
+    return by_number.get(figure.number) or by_unit.get(figure.counts)
 
 
 def figure_with(trait: Trait, text: str) -> Figure | None:
     """The first figure of the text that has a `number` or `quantity` trait."""
-    kind, value = trait
-    for figure in figures_in(text):
-        if value in (figure.quantities if kind == "quantity" else [figure.number]):
-            return figure
-    return None
+    return _figures_by_trait(text).get(trait)
+
+
+@lru_cache(maxsize=8)
+def _new_figures(text: str, other: str) -> tuple[dict[str, Figure], dict[str, Figure]]:
+    """The first that `other` lacks, for each number and for each unit."""
+    shared = {figure.quantity for figure in figures_in(other)}
+    new = [figure for figure in reversed(figures_in(text)) if figure.quantity not in shared]
+    return {figure.number: figure for figure in new}, {figure.counts: figure for figure in new}
+
+
+@lru_cache(maxsize=8)
+def _figures_by_trait(text: str) -> dict[Trait, Figure]:
+    return {trait: figure for figure in reversed(figures_in(text)) for trait in figure.traits}
 
 
 def changed_sentences(text: str, other: str) -> list[str]:
