@@ -1,11 +1,12 @@
 """Runs every reader over a prompt's sentences."""
 
+import re
 from functools import cache
 from typing import Any
 
 from pydantic import TypeAdapter
 
-from ablatio.method.rules import Rule
+from ablatio.method.rules import RegexRule, Rule, TermRule
 from ablatio.method.rules.proposals import endings, formats, limits, terms
 from ablatio.method.rules.proposals.conflicts import consistent
 from ablatio.method.rules.proposals.patterns import compiled
@@ -35,7 +36,19 @@ def propose_rules(prompt: str) -> list[Rule]:
     proposed = [fields for fields in found.values() if fields["type"] not in overruled]
     if not proposed:
         return []
-    return consistent(_rule_list().validate_python(proposed[:MOST_PROPOSED]), prompt)
+    code = {fields["term"] for fields in proposed if fields.pop("is_code", False)}
+    kept = consistent(_rule_list().validate_python(proposed[:MOST_PROPOSED]), prompt)
+    return [
+        _as_written(rule) if rule.type == "forbidden_term" and rule.term in code else rule
+        for rule in kept
+    ]
+
+
+def _as_written(ban: TermRule) -> RegexRule:
+    """A term is found in any case, so a ban on the type `Any` would ban the word "any"."""
+    left, right = (r"\b" if re.match(r"\w", edge) else "" for edge in (ban.term[0], ban.term[-1]))
+    pattern = left + re.escape(ban.term) + right
+    return RegexRule(type="regex", pattern=pattern, expect=False, source=ban.source)
 
 
 @cache

@@ -27,6 +27,11 @@ BEHIND = [
         cue="[a-z]",
     ),
     veto(
+        r"^(?: long)? (?:in|for|to|dans|pour) (?:(?:the|a|an|any|one|your|le|la|une?) )?$artefact",
+        "Write at most 200 words in NOTES.md.",
+        cue=r" (?:in|for|to|dans|pour) ",
+    ),
+    veto(
         r"^ (?:of (?:code|the|context|$word (?:from|per))|from|that "
         r"(?:start|begin|end|rhyme)|starting"
         r"|beginning|(?:be |are )?in (?:all )?(?:cap|upper|bold|italic)|with (?:all )?"
@@ -81,7 +86,7 @@ AHEAD = [
 
 _MENTION = (
     r"(?P<other>\b(?:user|customer|client|commit|error|log)"
-    r"(?:'s|s')? $answer)|\b(?P<answer>$answer)\b"
+    r"(?:'s|s')? $answer|(?<![\w./-])$artefact(?: $piece\b| $answer\b)?)|\b(?P<answer>$answer)\b"
     r"|(?P<each>\b(?:each|every|per|chaque|chacune?)\b(?! (?:of your |single )?"
     r"(?:$answer|time|day)))"
     # "Have a title" and "write 3 paragraphs" name what the answer holds, not what is limited.
@@ -94,7 +99,8 @@ _TOPIC = (
     r"|regarding|on|sur|called|titled|named)\b(?:(?! and | that | which | with )[^,.:(])*"
 )
 _SUBJECT = (
-    r"\b(?:keep|limit|restrict|cap|(?:limit|gard)e[sz]?) (?P<object>(?:$word ){1,4}?)"
+    r"\b(?:keep|limit|restrict|cap|(?:limit|gard)e[sz]?) "
+    r"(?P<object>(?:\S{1,60} ){1,8}?)"
     r"(?:to|at|à|short|brief|concise|under|below|within|less|fewer|sous|\Z)\b"
     r"|(?:^|, |\b(?:sure|ensure|that) )(?P<subject>(?:$word ){1,5}?)(?:ne )?"
     r"(?:$must|is|are|can|cannot|may)\b"

@@ -120,6 +120,8 @@ _ONLY_THERE = (
     r"\b(?:(?:start|begin|open|end|finish|close)(?:(?: \w+){0,3} by| $whole)? |(?:not|n't) "
     r"(?:just|only|simply) )\Z"
 )
+# A ban on the type `any` or the statement `with` would be broken by ordinary sentences.
+_ALSO_PROSE = rf"{_GRAMMAR}|any|all|this|let|new|while|try|else|then|none|never|unknown|some|on"
 _LONGEST_TERM = 200
 
 
@@ -136,13 +138,23 @@ def read(statement: Statement) -> Iterator[dict[str, Any]]:
             narrowed = kind != "forbidden" and not compiled("$everywhere").match(rest)
             if not narrowed and not compiled(_HOW_OFTEN).match(rest):
                 for term in _terms(statement, match):
-                    yield {"type": "forbidden_term", "term": term, "whole_word": True}
+                    is_code = _is_code(term, statement, match)
+                    if not (is_code and compiled(_ALSO_PROSE).fullmatch(term)):
+                        ban = {"type": "forbidden_term", "term": term, "whole_word": True}
+                        yield ban | {"is_code": is_code}
         elif _required(match) and not statement.in_part:
             for term in _terms(statement, match):
-                if re.match("phrase|sentence|string|text|formule|mention", noun):
+                is_phrase = re.match("phrase|sentence|string|text|formule|mention", noun)
+                if is_phrase or _is_code(term, statement, match):
                     yield {"type": "must_contain", "phrase": term}
                 else:
                     yield {"type": "required_term", "term": term}
+
+
+def _is_code(term: str, statement: Statement, match: re.Match[str]) -> bool:
+    """In "the word `delve`" and "never say `sorry`", backticks are mere quotation marks."""
+    as_prose = re.search(r"\b(?:words?|phrases?|mots?|say(?:ing)?|di(?:s|tes|re))\b", match[0])
+    return f"`{term}`" in statement.written and not (as_prose and term.islower())
 
 
 def _forbids(kind: str, match: re.Match[str]) -> bool:

@@ -35,6 +35,11 @@ VOCABULARY = {
     r"|preamble"
     r"|reasoning|rationale|justification|disclaimer|footer|table|code|example|tl;dr"
     r"|puce|titre|objet|paragraphe|phrase|ligne|étape|champ|élément|accroche|légende|tableau)s?",
+    # What an agent writes or edits beside its reply: a file by name or path, or a unit of code.
+    "artefact": r"[\w~/-]{0,60}\.(?!(?:com?|org|net|io|ai|fr|de|uk|eu)\b)[a-z]{2,12}\b"
+    r"|[\w.~-]{1,60}/[\w.-]{1,60}/[\w./-]{0,60}"
+    r"|(?:file|function|class|method|module|component|diff|patch|commit|pr|pull request|readme"
+    r"|changelog|fichier|fonction)(?:s|es)?\b",
     "whole": r"(?:(?:your|the|each|every|all|any|of|entire|whole|full|final|single"
     r"|this|that|ton|le|ta|tes|votre|vos|la|les|chaque|toute|toutes|tous) ){0,4}"
     r"(?:$answer|$piece|it)\b",
