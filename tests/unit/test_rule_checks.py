@@ -47,6 +47,18 @@ CASES = [
     (rule("must_end_with", phrase="Bye.\n"), ["So. Bye. \n"], ["bye.", "Bye. x"]),
     (rule("max_amount", value=20, currency="€"), ["20€ or $90"], ["5€ or 20,01 euros"]),
     (rule("required_term", term="can't"), ["I CAN’T"], ["cant"]),
+    (
+        rule("required_term", term="30 days", whole_word=True),
+        ["30\u202fdays", "30\u00a0Days", "３０\u3000days", "30 da\u00adys"],
+        ["30days", "130 days"],
+    ),
+    (rule("required_term", term="30\u00a0days"), ["30 days"], ["30 ways"]),
+    (rule("must_contain", phrase="555-0142"), ["555\u20110142", "555–0142"], ["555—0142"]),
+    (rule("must_contain", phrase="We're"), ["We’re", "Weʼre"], ["we’re"]),
+    (rule("must_end_with", phrase="“We’re open…”"), ['"We\'re open..."\u200b'], ["We're open"]),
+    (rule("forbidden_term", term="–"), ["a-b"], ["a–b"]),
+    (rule("forbidden_term", term="’"), ["it's"], ["it’s"]),
+    (rule("forbidden_term", term="\u200b."), ["a."], ["a\u200b."]),
     (rule("forbidden_term", term="cat"), ["dog"], ["Category"]),
     (
         rule("forbidden_term", term="tes", whole_word=True),

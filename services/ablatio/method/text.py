@@ -13,7 +13,14 @@ HAN_AND_KANA = (
 
 _LETTER_OR_DIGIT = re.compile(r"[^\W_]")
 _LINE_MARK = re.compile(r"[ \t]*+(?:#{1,6}+[ \t]++)?[*_]{0,2}(?:[-*+•]|\d{1,3}[.)])[ \t]")
-_STOP = re.compile(r"""([.!?…؟।。！？]++)((?>(?:[ \u00a0\u202f]?»|["'”’)\]*_」』）])*))(\s*+)""")
+_FULL_STOPS = "。！？｡؟۔։።፧፨।॥။។៕།܀܁܂᠃᙮᱾꓿꘎꧉\u037e"
+"""These have no other use, so they end a sentence whatever follows."""
+_STOP = re.compile(
+    rf"([.!?…‼‽⁇⁈⁉．{_FULL_STOPS}]++"
+    # As typed on plain keyboards: the stops of Armenian and Amharic, and Greek's question mark.
+    r"|:(?<=[ա-և]:)|፡፡|;(?<=[ά-ώ];))"
+    r"""((?>(?:[ \u00a0\u202f]?»|["'”’)\]*_」』）])*))(\s*+)"""
+)
 _LAST_WORD = re.compile(r"(?<![\w.'’°/])[^\W\d_][\w.]*\Z")
 _INITIALS = re.compile(r"(?:[^\W\d_]{1,2}\.)+[^\W\d_]")
 _LONGEST_ABBREVIATION = 12
@@ -22,6 +29,13 @@ _LATEX_SEPARATOR = re.compile(r"\{([.,])\}|\\[,;: ]")
 # A full-width comma also parts clauses, so it is a separator only before three digits.
 _WIDE_SEPARATOR = re.compile(r"[，٬](?<=\d.)(?=\d{3}(?!\d))|[．：٫](?<=\d.)(?=\d)")
 _SEPARATORS = dict(zip("，٬．：٫", ",,.:.", strict=True))
+_TYPOGRAPHY = {
+    **dict.fromkeys("‘’‚‛ʼ′＇", "'"),
+    **dict.fromkeys("“”„‟″＂", '"'),
+    **dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", ""),
+    **dict(zip("–，．：；！？（）", "-,.:;!?()", strict=True)),
+    "…": "...",
+}
 
 
 def _set_of(spaced: str) -> frozenset[str]:
@@ -87,9 +101,21 @@ def _plain_character(character: str) -> str | None:
     return {"\u2010": "-", "\u2011": "-", "\u2012": "-", "\u2212": "-", "٪": "%"}.get(character)
 
 
+def plain_typography(text: str) -> str:
+    """The text as it would be typed on a plain keyboard: one kind of space, hyphen, apostrophe,
+    quotation mark and digit, one encoding of each accent, and no invisible marks."""
+    if text.isascii():
+        return text
+    for character in set(_NOT_ASCII.findall(text)):
+        plain = _TYPOGRAPHY.get(character, _plain_character(character))
+        if plain is not None:
+            text = text.replace(character, plain)
+    return unicodedata.normalize("NFC", text)
+
+
 def fold(text: str) -> str:
-    """The text less the differences of case, of apostrophe and of how an accent is encoded."""
-    return unicodedata.normalize("NFC", text.casefold()).replace("’", "'")
+    """The text less the differences of case and of typography."""
+    return plain_typography(text.casefold())
 
 
 def sentences(text: str) -> list[str]:
@@ -122,12 +148,12 @@ def _blocks(text: str) -> Iterator[str]:
 
 def _ends_sentence(stop: re.Match[str]) -> bool:
     marks, closers, space = stop.groups()
-    if marks[-1] in "。！？":
+    if marks[-1] in _FULL_STOPS or marks == "፡፡":
         return True
     text = stop.string
     following = text[stop.end() : stop.end() + 1]
     if not space:
-        return marks in "!?" and bool(_han_or_kana().match(following))
+        return marks in ("!", "?", "!?", "．") and bool(_han_or_kana().match(following))
     if marks != ".":
         trails_on = bool(closers) or marks[-1] in ".…"
         return not (trails_on and following.islower())

@@ -1,4 +1,7 @@
-"""The rules that an output can be held to, as they are written in a spec."""
+"""The rules that a reply can be held to, as they are written in a spec.
+
+`checks` says whether a reply passes one, and `proposals` reads rules from a prompt.
+"""
 
 from typing import Annotated, ClassVar, Literal
 

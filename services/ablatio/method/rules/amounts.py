@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ablatio.method.rules.numerals import IN_FIGURES, IN_WORDS, number
+from ablatio.method.text import plain_figures
 
 _DOLLAR = ["$", "dollar", "dollars"]
 _KRONE = ["kr", "krona", "kronor", "krone", "kroner"]
@@ -36,10 +37,26 @@ for _code, _spellings in _SPELLINGS.items():
     for _spelling in (_code.lower(), *_spellings):
         _CODES.setdefault(_spelling, set()).add(_code)
 
-_SCALES = {"k": 1e3, "thousand": 1e3, "万": 1e4, "m": 1e6, "million": 1e6, "millions": 1e6}
-_SCALES |= {"bn": 1e9, "billion": 1e9, "milliard": 1e9, "milliards": 1e9}
+_SCALES = {
+    "k": 1e3,
+    "thousand": 1e3,
+    "m": 1e6,
+    "mm": 1e6,
+    "mn": 1e6,
+    "million": 1e6,
+    "millions": 1e6,
+}
+_SCALES |= {"b": 1e9, "bn": 1e9, "billion": 1e9, "milliard": 1e9, "milliards": 1e9}
+_SCALES |= {"t": 1e12, "tn": 1e12, "trillion": 1e12, "lakh": 1e5, "crore": 1e7}
+_SCALES |= {"mio": 1e6, "millionen": 1e6, "millones": 1e6, "mrd": 1e9, "milliarden": 1e9}
+_HAN_SCALES = {"百": 1e2, "千": 1e3, "万": 1e4, "億": 1e8, "亿": 1e8, "兆": 1e12}
+_HAN_PART = re.compile(r"(\d[\d,]{0,12}(?:\.\d{1,6})?)?([百千万億亿兆]|\Z)")
+_HAN_NUMBER = re.compile(
+    r"(?<![\d.,])(?:\d[\d,]{0,12}(?:\.\d{1,6})?[百千万億亿兆]{1,2}){1,6}(?:\d[\d,]{0,4})?"
+)
 _GAP = r"[ \t\u00a0\u202f\u2009*_]{0,3}"  # Markdown's marks too, as in **20** €
-_SCALE = rf"(?:{_GAP}(?P<scale>{'|'.join(_SCALES)})(?![a-z]))?"
+# A "b" or a "t" must touch its number, and be no part of "t-shirt".
+_SCALE = rf"(?:{_GAP}(?!(?<!\d)[bt]\b|[bt]-[a-z])(?P<scale>{'|'.join(_SCALES)})(?![a-z]))?"
 _LONGEST_NUMBER = 80
 
 
@@ -68,9 +85,11 @@ def amounts_in(text: str, currency: str) -> list[float]:
     """The amounts in one currency, which may be any word, such as `credits`."""
     wanted = currency_codes(currency)
     spellings = [name for name, codes in _CODES.items() if codes & wanted]
-    lowered = text.lower()
+    lowered = plain_figures(text).lower()
     if not any(name in lowered for name in spellings or wanted):
         return []
+    if not lowered.isascii():
+        lowered = _HAN_NUMBER.sub(_in_digits, lowered)
     found = _find(lowered, _patterns(None if spellings else min(wanted)))
     return [amount.value for amount in found if currency_codes(amount.currency) & wanted]
 
@@ -79,6 +98,18 @@ def find_amounts(text: str) -> list[Amount]:
     """The amounts in every known currency, in order."""
     # "İ" is the one letter whose lower case is longer, which would shift the positions.
     return list(_find(text.replace("İ", "I").lower(), _patterns(None)))
+
+
+def _in_digits(han_number: re.Match[str]) -> str:
+    """1万2千 is 12000: 万 and larger scales multiply all the hundreds and thousands before them."""
+    total = group = 0.0
+    for digits, scale in _HAN_PART.findall(han_number[0]):
+        value, factor = float(digits.replace(",", "") or 0), _HAN_SCALES.get(scale, 1)
+        if factor < _HAN_SCALES["万"]:
+            group += value * factor
+        else:
+            total, group = total + (group + value) * factor, 0
+    return f"{total + group:.0f}"
 
 
 @lru_cache(maxsize=64)

@@ -1,4 +1,4 @@
-"""Whether an output passes a rule."""
+"""Whether a reply passes a rule."""
 
 import json
 import re
@@ -13,7 +13,7 @@ from ablatio.method.limits import MAX_RULES
 from ablatio.method.rules import user_regex
 from ablatio.method.rules.address import uses_address
 from ablatio.method.rules.amounts import amounts_in
-from ablatio.method.text import HAN_AND_KANA, count_words, fold, sentences
+from ablatio.method.text import HAN_AND_KANA, count_words, fold, plain_typography, sentences
 
 _LIST_ITEM = re.compile(r"\s*+(?:[-*•]|\d++\.)\s")
 _NOT_JSON = object()
@@ -22,13 +22,13 @@ _COUNTERS: dict[str, Callable[[str], int]] = {
     "lines": lambda text: sum(1 for line in text.splitlines() if line.strip()),
     "sentences": lambda text: len(sentences(text)),
 }
-# An output meets all its rules in a row, so it is folded once.
+# A reply meets all its rules in a row, so it is folded once.
 _folded = lru_cache(maxsize=1)(fold)
 
 
 def passes(rule: rules.Rule, reply: Reply) -> bool | None:
-    """None when the rule says nothing about this output: the rule names other scenarios, the
-    output is missing, it has no amount to compare, or a `regex` rule ran out of time.
+    """None when the rule says nothing about this reply: the rule names other scenarios, the
+    reply is missing, it has no amount to compare, or a `regex` rule ran out of time.
 
     A timeout is neither a pass nor a fail, and the user must hear of it. Score inside
     `with user_regex.regex_timeouts() as timeouts:`, then warn of each pattern in `timeouts`,
@@ -47,7 +47,8 @@ def passes(rule: rules.Rule, reply: Reply) -> bool | None:
         case rules.FormatRule():
             return _has_format(rule, text)
         case rules.PhraseRule():
-            text, phrase = (unicodedata.normalize("NFC", t.strip()) for t in (text, rule.phrase))
+            plain = _composed if _is_marks(rule.phrase) else plain_typography
+            text, phrase = plain(text).strip(), plain(rule.phrase).strip()
             return phrase in text if rule.type == "must_contain" else text.endswith(phrase)
         case rules.RegexRule():
             found = user_regex.found(rule.pattern, text)
@@ -101,7 +102,19 @@ def _strict_json(text: str) -> object:
         return _NOT_JSON
 
 
+@lru_cache(maxsize=MAX_RULES)
+def _is_marks(term: str) -> bool:
+    """A rule on marks alone, such as a ban on ’ or –, is about their very shape."""
+    return not any(map(str.isalnum, fold(term)))
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
 def _has_term(rule: rules.TermRule, text: str) -> bool:
+    if _is_marks(rule.term):
+        return _composed(rule.term) in _composed(text)
     term, text = fold(rule.term), _folded(text)
     return term in text and (not rule.whole_word or bool(_whole_word(term).search(text)))
 

@@ -1,4 +1,4 @@
-"""Counts that describe the style of one output."""
+"""Counts that describe the style of one reply."""
 
 import itertools
 import re
@@ -7,8 +7,8 @@ import string
 from ablatio.method.scoring.identity import Claim, identity_claim
 from ablatio.method.text import sentences, words
 
-MEASURES_VERSION = 1
-"""Stored with every results document. Raise it whenever the same outputs would give other figures:
+MEASURES_VERSION = 2
+"""Stored with every results document. Raise it whenever the same replies would give other figures:
 a change to a measure, a rule, the similarity or the verdicts."""
 
 NUMERIC = (
@@ -49,7 +49,7 @@ _ELLIPSES = re.compile(r"\.{3,}|…+")
 
 
 def measure(text: str, model: str) -> dict[str, float | str]:
-    """Every measure of one output, in the order of `MEASURES`."""
+    """Every measure of one reply, in the order of `MEASURES`."""
     return dict(zip(MEASURES, (*counts(text), *identity_claim(text, model)), strict=True))
 
 
