@@ -1,7 +1,7 @@
-"""Scores one condition's outputs by the rules, and compares two conditions on the three axes."""
+"""Scores one condition's replies by the rules, and compares two conditions on the three axes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,18 +12,19 @@ from ablatio.method.scoring.similarity import Similarity
 from ablatio.method.scoring.verdicts import mean_of
 
 Readings = tuple[bool | None, ...]
-"""Whether one output passes each rule; None where the rule does not apply."""
+"""Whether one reply passes each rule; None where the rule does not apply."""
 _AxisScores = tuple[float | None, float | None]
 
 
 @dataclass(frozen=True)
 class Scored:
-    """One condition on one model, by scenario. Missing outputs are in neither mapping."""
+    """One condition on one model, by scenario. Missing replies are in neither mapping."""
 
     replies: dict[str, list[Reply]]
     readings: dict[str, Counter[Readings]]
     timed_out: bool
     """Whether a rule was left undecided because its pattern took too long."""
+    unscored_blanks: int
 
     def flat(self) -> list[Reply]:
         return [reply for each in self.replies.values() for reply in each]
@@ -37,20 +38,31 @@ class Delta(NamedTuple):
     sem: float
 
 
-def score(rules: Sequence[Rule], replies: Iterable[Reply], timeouts: Counter[str]) -> Scored:
-    """`timeouts` is the running count of the enclosing `regex_timeouts`."""
+def score(
+    rules: Sequence[Rule],
+    replies: Iterable[Reply],
+    timeouts: Counter[str],
+    answered_in_full: Container[str],
+) -> Scored:
+    """`timeouts` is the running count of the enclosing `regex_timeouts`.
+
+    A blank reply is a change in the scenarios `answered_in_full`, and missing in any other.
+    """
     earlier_timeouts = timeouts.total()
+    blanks = 0
     answered: dict[str, list[Reply]] = defaultdict(list)
     readings: dict[str, Counter[Readings]] = defaultdict(Counter)
     for reply in replies:
-        if not reply.missing:
+        if reply.blank and reply.scenario not in answered_in_full:
+            blanks += 1
+        elif not reply.missing:
             answered[reply.scenario].append(reply)
             readings[reply.scenario][tuple(passes(rule, reply) for rule in rules)] += 1
-    return Scored(dict(answered), dict(readings), timeouts.total() > earlier_timeouts)
+    return Scored(dict(answered), dict(readings), timeouts.total() > earlier_timeouts, blanks)
 
 
 class Reference:
-    """The full prompt's outputs, ready to be compared with any number of other conditions."""
+    """The full prompt's replies, ready to be compared with any number of other conditions."""
 
     def __init__(self, rules: Sequence[Rule], full: Scored, similarity: Similarity) -> None:
         self._full = full
@@ -59,7 +71,7 @@ class Reference:
         self._axis_scores: dict[frozenset[tuple[Readings, int]], _AxisScores] = {}
 
     def deltas(self, ablated: Scored) -> dict[str, Delta]:
-        """For the scenarios that have an output on both sides."""
+        """For the scenarios that have a reply on both sides."""
         paired = {id: each for id, each in ablated.replies.items() if id in self._full.replies}
         deltas = {}
         for id, distance in self._similarity.distances(paired).items():
@@ -83,7 +95,7 @@ def _positions(rules: Sequence[Rule], axis: Axis) -> list[int]:
 
 
 def _axis_score(cell: Counter[Readings], positions: list[int]) -> float | None:
-    """The share of its applicable rules that an output passes, averaged over the repeats."""
+    """The share of its applicable rules that a reply passes, averaged over the repeats."""
     return mean_of(mean_of(readings[p] for p in positions) for readings in cell.elements())
 
 

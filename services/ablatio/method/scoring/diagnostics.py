@@ -1,13 +1,14 @@
-"""Checks on the instrument: signs that the figures show a fault of the set-up, not the prompt."""
+"""Warnings that the figures may show a fault of the set-up, and not the work of the prompt."""
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ablatio.method.evidence import Reply
 from ablatio.method.results import Caution, Cell
 from ablatio.method.rules import Rule
+from ablatio.method.scoring.answers import Answers
 from ablatio.method.scoring.deltas import Scored
 
 _NAMES_SHOWN = 5
@@ -15,22 +16,24 @@ _NAMES_SHOWN = 5
 
 class _Tally(NamedTuple):
     calls: int
-    failed: int
-    cut_off: int
-
-    @property
-    def missing(self) -> int:
-        return self.failed + self.cut_off
+    missing: int
 
 
 class Diagnostics:
     """Is shown each condition once, and keeps only counts."""
 
-    def __init__(self, rules: Sequence[Rule], timeouts: Counter[str]) -> None:
+    def __init__(
+        self, rules: Sequence[Rule], scenarios: Container[str], timeouts: Counter[str]
+    ) -> None:
         self.timeouts = timeouts
         """The searches that were stopped, by pattern."""
         self._names = rule_names(rules)
+        self._scenarios = scenarios
+        self._calls: dict[str, Counter[str | None]] = defaultdict(Counter)
+        """By model, and by why a call is missing: None where it is not."""
         self._tallies: dict[str, dict[str, _Tally]] = defaultdict(dict)
+        """By model and condition, for the experiment's own scenarios."""
+        self._answers: dict[str, Answers] = defaultdict(Answers)
         self._versions: dict[str, set[str]] = defaultdict(set)
         self._scored = 0
         self._readings: dict[str, set[bool]] = {name: set() for name in self._names}
@@ -39,13 +42,15 @@ class Diagnostics:
         self._empty_cells: list[Caution] = []
 
     def note_calls(self, model: str, condition: str, replies: Sequence[Reply]) -> None:
-        kinds = Counter(reply.missing for reply in replies)
-        if replies:
-            tally = _Tally(len(replies), kinds["failed"], kinds["cut_off"])
-            self._tallies[model][condition] = tally
+        self._calls[model].update(reply.missing for reply in replies)
+        # Probes and the writer's calls go to some conditions only, and fail for their own reasons.
+        if own := [reply for reply in replies if reply.scenario in self._scenarios]:
+            missing = sum(bool(reply.missing) for reply in own)
+            self._tallies[model][condition] = _Tally(len(own), missing)
         self._versions[model].update(filter(None, (reply.model_version for reply in replies)))
 
     def note_readings(self, model: str, scored: Scored, *, full: bool) -> None:
+        self._answers[model].note(scored, full=full)
         self._scored += sum(map(len, scored.replies.values()))
         distinct = set().union(*scored.readings.values())
         for position, name in enumerate(self._names):
@@ -64,13 +69,18 @@ class Diagnostics:
             self._empty_cells.append(Caution(code="empty_cell", message=message))
 
     def missing(self, model: str) -> int:
-        return sum(tally.missing for tally in self._tallies[model].values())
+        calls = self._calls[model]
+        return calls.total() - calls[None] + self._answers[model].unscored_blanks
+
+    def mostly_unanswered(self, model: str) -> bool:
+        return self._answers[model].mostly_unanswered
 
     def warnings(self) -> list[Caution]:
         found: list[Caution] = []
-        for model, tallies in self._tallies.items():
-            found += _missing_calls(model, tallies)
-            found += _uneven_missingness(model, tallies)
+        for model, calls in self._calls.items():
+            found += self._answers[model].warnings(model)
+            found += _missing_calls(model, calls)
+            found += _uneven_missingness(model, self._tallies[model])
             if len(self._versions[model]) > 1:
                 message = (
                     f"{model} answered as {_listed(sorted(self._versions[model]))}, so a "
@@ -125,17 +135,16 @@ def rule_names(rules: Sequence[Rule]) -> list[str]:
     return list(names)
 
 
-def _missing_calls(model: str, tallies: Mapping[str, _Tally]) -> Iterator[Caution]:
-    total = _Tally(*map(sum, zip(*tallies.values(), strict=True))) if tallies else _Tally(0, 0, 0)
+def _missing_calls(model: str, calls: Counter[str | None]) -> Iterator[Caution]:
     causes = []
-    if total.failed:
-        causes.append(f"{total.failed:,} failed (`resume` tries again)")
-    if total.cut_off:
-        causes.append(f"{total.cut_off:,} ran into the token cap (raise `max_tokens`)")
+    if calls["failed"]:
+        causes.append(f"{calls['failed']:,} failed (`resume` tries again)")
+    if calls["cut_off"]:
+        causes.append(f"{calls['cut_off']:,} ran into the token cap (raise `max_tokens`)")
     if causes:
         message = (
-            f"On {model}, {total.missing:,} of {total.calls:,} calls could not be scored: "
-            f"{' and '.join(causes)}."
+            f"On {model}, {calls.total() - calls[None]:,} of {calls.total():,} calls could not be "
+            f"scored: {' and '.join(causes)}."
         )
         yield Caution(code="missing_calls", message=message)
 

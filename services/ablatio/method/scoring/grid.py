@@ -1,6 +1,6 @@
 """Scores a grid of conditions and scenarios, and puts the results together."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import contextmanager
 
 from ablatio.method.evidence import FULL, Condition, Embed, Evidence, Reply
@@ -24,7 +24,8 @@ Advise = Callable[[str, SegmentResult], None]
 def scoring(experiment: Experiment, evidence: Evidence, embed: Embed | None) -> Iterator["Scorer"]:
     """Any pattern that runs out of time within this block is named in the results' warnings."""
     with regex_timeouts() as timeouts:
-        yield Scorer(experiment, evidence, embed, Diagnostics(experiment.rules, timeouts))
+        diagnostics = Diagnostics(experiment.rules, experiment.scenarios, timeouts)
+        yield Scorer(experiment, evidence, embed, diagnostics)
 
 
 def compared_texts(
@@ -99,7 +100,7 @@ class Scorer:
         """For a study that has no grid."""
         for model in self._experiment.spec.models:
             for condition in self._evidence.conditions(model):
-                self._read(model, condition)
+                self._read(model, condition, self._experiment.scenarios)
 
     def _segments(
         self,
@@ -110,13 +111,13 @@ class Scorer:
         experiment = self._experiment
         factors = {factor.id: factor for factor in experiment.factors}
         scenario_ids = list(experiment.scenarios)
-        full = self._read(model, Condition(FULL))
+        full = self._read(model, Condition(FULL), ())
         full_replies = full.flat()
         reference = Reference(experiment.rules, full, similarity_to(full.replies, self._embed))
         segments: dict[str, SegmentResult] = {}
         gaps: dict[str, Gaps] = {}
         for condition in conditions:
-            scored = self._read(model, condition) if condition.without else full
+            scored = self._read(model, condition, full.replies) if condition.without else full
             on_condition(condition, scored)
             if len(condition.without) == 1:
                 (id,), replies = condition.without, scored.flat()
@@ -134,18 +135,21 @@ class Scorer:
         moves: dict[str, list[str]],
         pruned: Pruned | None,
     ) -> ModelResult:
+        unanswered = self._diagnostics.mostly_unanswered(result.model)
         for segment in result.segments:
-            conclude(segment, gaps[segment.id], moves.get(segment.id, []), pruned)
+            own_gaps = gaps[segment.id]._replace(mostly_unanswered=unanswered)
+            conclude(segment, own_gaps, moves.get(segment.id, []), pruned)
         add_stats(result.segments)
         result.missing = self._diagnostics.missing(result.model)
         return result
 
-    def _read(self, model: str, condition: Condition) -> Scored:
+    def _read(self, model: str, condition: Condition, answered_in_full: Container[str]) -> Scored:
         replies = self._evidence.replies(model, condition.name)
         self._diagnostics.note_calls(model, condition.name, replies)
         own = _in_grid(self._experiment, replies)
-        scored = score(self._experiment.rules, own, self._diagnostics.timeouts)
-        full = condition.text is None and not condition.without
+        full = condition.text is None and not condition.without and not condition.replaced
+        timeouts = self._diagnostics.timeouts
+        scored = score(self._experiment.rules, own, timeouts, () if full else answered_in_full)
         self._diagnostics.note_readings(model, scored, full=full)
         return scored
 
@@ -157,5 +161,7 @@ class Scorer:
 
 
 def _in_grid(experiment: Experiment, replies: Sequence[Reply]) -> list[Reply]:
-    """Later rounds add repeats where they suspect something, which would bias the figures."""
-    return [reply for reply in replies if reply.repeat <= experiment.spec.repeats]
+    """Later rounds add repeats and probes where they suspect something, which would bias the
+    figures."""
+    repeats, scenarios = experiment.spec.repeats, experiment.scenarios
+    return [reply for reply in replies if reply.repeat <= repeats and reply.scenario in scenarios]

@@ -23,8 +23,10 @@ class Gaps(NamedTuple):
     """What a segment's figures should have rested on, and don't."""
 
     missing: int
-    """Outputs, with the segment and without it."""
+    """Replies, with the segment and without it."""
     timed_out: bool
+    mostly_unanswered: bool = False
+    """Most of the model's replies, in any condition, are blank or refused."""
 
 
 def figures(
@@ -38,7 +40,7 @@ def figures(
     if 2 * len(deltas) < len(rows):
         result.reason = (
             f"Only {len(deltas):,} of {len(rows):,} scenarios could be scored, and a verdict needs "
-            "half: in the others a call failed or was cut off."
+            "half: in the others a call failed, was cut off or came back blank."
         )
         return result
     overall = aggregate([row.impact for row in rows if row.impact is not None])
@@ -71,9 +73,22 @@ def conclude(
 ) -> None:
     """Set `explanation` and `listing`. `moves` names the measures on which a factorial shows a
     clear effect of the segment."""
+    if gaps.mostly_unanswered and result.verdict == "placebo":
+        _withdraw_verdict(result)
     doubt = _doubt(result, gaps, moves)
     result.explanation = result.reason or _sentence(result, doubt)
-    result.listing = _listing(result, doubt, pruned)
+    result.listing = _listing(result, doubt, None if gaps.mostly_unanswered else pruned)
+
+
+def _withdraw_verdict(result: SegmentResult) -> None:
+    """One refusal is just like another, which says nothing of the segment."""
+    result.verdict = result.impact = result.variance = None
+    result.struct = result.behav = result.sem = None
+    result.activation, result.direction = Activation(), "non-measurable"
+    result.reason = result.reason or (
+        "Most of the model's replies are blank or refused, so they can't show that this segment "
+        "does nothing."
+    )
 
 
 def _doubt(result: SegmentResult, gaps: Gaps, moves: Sequence[str]) -> str | None:
