@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
-from ablatio.method.results import Caution, Document
+from ablatio.method.results import Caution, Document, StudyName
 from ablatio.method.rules import Rule
 from ablatio.method.spec import CallCount, Decisions, Design, Rules, Segment, Semantic, Untested
 from ablatio.method.validation import Strict
@@ -26,11 +26,11 @@ class Plan(Document):
     segments: list[Segment]
     rules: list[Rule]
     calls: int
-    """The design's calls: exact without confirmation."""
+    """The first round's calls, which are all of them for an ablation or a factorial."""
     max_calls: int
-    """Never exceeded, confirmation included."""
+    """Never exceeded, later rounds included."""
     cost_usd: float | None
-    """The expected cost, if no stored answer is reused."""
+    """The expected cost, if no stored reply is reused."""
     expected: Estimate
     at_most: Estimate
     warnings: list[Caution] = []
@@ -48,7 +48,7 @@ class CallCounts(Document):
 
 
 class Spending(Document):
-    """What was paid for. Reused answers count nothing."""
+    """What was paid for. Reused replies count nothing."""
 
     input_tokens: int
     """The cached and cache-write tokens included."""
@@ -61,6 +61,14 @@ class Spending(Document):
     """Null when a price is unknown."""
 
 
+class EmbeddingUsage(Document):
+    """What was paid to Voyage."""
+
+    tokens: int
+    cost_usd: float | None
+    """Null when the price is unknown."""
+
+
 class Status(Document):
     id: str
     name: str | None
@@ -69,11 +77,18 @@ class Status(Document):
     reason: str | None
     """Why it is paused, has failed or waits."""
     design: Design
+    study: StudyName | None = None
+    """Null only from a service of release 1.0.0."""
     models: list[str]
+    """The spec's models."""
     round: int
-    """0 for the design's own calls; counts up with each round of confirmation."""
+    """0 for the study's first calls; counts up each time it asks for more."""
     calls: CallCounts
+    """Of chat models, the writer included."""
     usage: Spending
+    """The tokens are those of chat models. The cost includes the embeddings'."""
+    embeddings: EmbeddingUsage | None = None
+    """Null unless Voyage was needed."""
     budget_usd: float | None
     max_calls: int | None
     results_version: int | None
@@ -87,7 +102,7 @@ class Progress(Status):
 
     calls_per_second: float | None = None
     seconds_left: float | None = None
-    """For the calls known so far; a further round of confirmation adds to it."""
+    """For the calls known so far; a further round adds to it."""
 
 
 class StatusPage(Document):
@@ -105,6 +120,8 @@ class CallRecord(Document):
     model: str
     condition: str
     scenario: str
+    input: str | None = None
+    """The user's last message, where `scenario` is none of the spec's, as for a probe."""
     repeat: int
     round: int
     status: Literal["pending", "running", "done", "failed"]
@@ -122,11 +139,11 @@ class CallRecord(Document):
     usage: Spending | None = None
     cached: bool = False
     cache_age_seconds: float | None = None
-    """How old a reused answer was when it was reused."""
+    """How old a reused reply was when it was reused."""
     answered_at: datetime | None = None
     latency_seconds: float | None = None
     raw: str | None = None
-    """The provider's reply as it came; only on request."""
+    """The provider's response as it came; only on request."""
 
 
 class CallPage(Document):

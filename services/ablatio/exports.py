@@ -72,12 +72,13 @@ def csv_lines(
             analysis_id,
             call.answered_at and call.answered_at.isoformat(),
             call.scenario,
-            experiment.scenarios[call.scenario].title,
+            _title(experiment, call),
             call.model,
             call.model_version or call.model.partition("/")[2],
             call.condition,
         )
-        after = (call.repeat, *inputs[call.scenario], *_measures(call).values(), *_outcome(call))
+        sizes = inputs.get(call.scenario) or [call.input and len(call.input)] * 2
+        after = (call.repeat, *sizes, *_measures(call).values(), *_outcome(call))
         presence = _presence(factors, conditions.get(call.condition))
         writer.writerow([*map(_cell, before), *presence, *map(_cell, after)])
         if buffer.tell() >= _CHUNK_CHARS:
@@ -99,7 +100,7 @@ def jsonl_lines(
         line = {
             "run_id": analysis_id,
             **call.model_dump(exclude={"raw"}),
-            "scenario_title": experiment.scenarios[call.scenario].title,
+            "scenario_title": _title(experiment, call),
             "without": condition.without if condition and condition.text is None else None,
             "measures": _measures(call),
         }
@@ -117,6 +118,11 @@ def _drain(buffer: io.StringIO) -> bytes:
     return chunk
 
 
+def _title(experiment: Experiment, call: CallRecord) -> str | None:
+    scenario = experiment.scenarios.get(call.scenario)
+    return scenario.title if scenario else None
+
+
 def _input_sizes(experiment: Experiment, scenario: str) -> tuple[int, int]:
     given, sent = experiment.scenarios[scenario].conversation, experiment.messages(scenario)
     return sum(len(turn.content) for turn in given), sum(len(turn.content) for turn in sent)
@@ -126,12 +132,12 @@ def _presence(factors: list[str], condition: Condition | None) -> list[bool | No
     """Blank for a condition that is a prompt of its own, such as the old one of a check."""
     if condition is None or condition.text is not None:
         return [None] * len(factors)
-    without = set(condition.without)
+    without = {*condition.without, *dict(condition.replaced)}
     return [id not in without for id in factors]
 
 
 def _measures(call: CallRecord) -> Mapping[str, float | str | None]:
-    """Blank for a missing output, so that a mean over a column never counts it as a short one."""
+    """Blank for a missing reply, so that a mean over a column never counts it as a short one."""
     if call.status != "done" or call.hit_token_cap:
         return dict.fromkeys(MEASURES)
     return measure(call.output or "", call.model)

@@ -70,7 +70,7 @@ def test_an_answer_paid_for_after_submission_is_reused_too(service, vendor, mode
 
 @pytest.mark.parametrize("provider", ["lab", "claude"])
 def test_cached_tokens_are_counted_once_and_priced_apart(service, model, provider):
-    reply = Answer("", usage=Tokens(input=2000, cached=1500, output=0))
+    reply = Answer("OK.", usage=Tokens(input=2000, cached=1500, output=0))
 
     status = service.run(spec_of(model(reply, provider, priced=True), 1, 1))
 

@@ -8,8 +8,8 @@ import pytest
 
 from ablatio.config import ProviderConfig
 from ablatio.providers.types import ErrorKind, ProviderError, RateLimits
-from ablatio.store.claims import RunHealth
 from ablatio.store.dispatch import Run
+from ablatio.store.failures import CallHealth, RunHealth
 from ablatio_workers import retry
 from ablatio_workers.model_queues import ModelQueue, calls_wanted, slots_of_model
 from ablatio_workers.pace import PaceLearner
@@ -71,9 +71,9 @@ def test_a_busy_model_leaves_slots_for_the_others():
 )
 def test_calls_are_spaced_just_inside_the_tightest_limit(declared, advertised, per_second):
     traffic = dataclasses.replace(QUIET, advertised=advertised)
-    lane = ModelQueue(ProviderConfig(kind="openai", **declared), traffic, now=0)
+    queue = ModelQueue(ProviderConfig(kind="openai", **declared), traffic, now=0)
 
-    assert 0.97 * per_second < 1 / lane.spacing(run(done=10, tokens=2000)).seconds < per_second
+    assert 0.97 * per_second < 1 / queue.spacing(run(done=10, tokens=2000)).seconds < per_second
 
 
 def test_a_held_model_gets_no_calls():
@@ -131,9 +131,9 @@ def test_refusals_that_ignore_the_pace_do_not_bring_it_to_a_halt():
     assert accepted > 10 * 50
 
 
-def decide(trouble, attempts=0, health=(10, 0, 0, 0, 0), **details):
-    error = ProviderError(trouble, "Why.", **details)
-    return retry.decide(error, attempts, 6, lambda: RunHealth(*health))
+def decide(kind, attempts=0, health=(10, 0, 0, 0, 0), **details):
+    error = ProviderError(kind, "Why.", **details)
+    return retry.decide(error, attempts, lambda: RunHealth(*health))
 
 
 def test_waits_grow_vary_and_respect_retry_after():
@@ -163,6 +163,23 @@ def test_only_widespread_failures_are_an_outage(calls, conditions, scenarios, st
     health = (10, 30, calls, conditions, scenarios)
 
     assert decide(ErrorKind.TRANSIENT, 99, health).stop_as == stop_as
+
+
+@pytest.mark.parametrize("kind", ErrorKind)
+def test_an_optional_call_is_given_up_in_the_end_and_never_stops_the_analysis(kind):
+    error = ProviderError(kind, "Why.")
+
+    first = retry.decide_optional(error, 0, lambda: CallHealth(0, False))
+    last = retry.decide_optional(error, 99, lambda: CallHealth(61, False))
+
+    assert first.stop_as is last.stop_as is last.retry_in is None
+    assert last.gives_up_optional == (kind not in (ErrorKind.REJECTED, ErrorKind.DIALECT))
+
+
+def test_an_optional_call_that_fails_while_others_get_replies_fails_alone():
+    error = ProviderError(ErrorKind.TRANSIENT, "Why.")
+
+    assert retry.decide_optional(error, 2, lambda: CallHealth(1, True)) == retry.Decision(None)
 
 
 def test_a_lull_just_before_a_refusal_is_not_taken_for_the_limit():

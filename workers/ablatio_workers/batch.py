@@ -1,27 +1,26 @@
 """The task that takes a provider batch one step on: submit it, look at it, or collect it."""
 
 import itertools
-from contextlib import suppress
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, cast
 
 import structlog
 from sqlalchemy import Row
 
 from ablatio.config import settings
 from ablatio.errors import NotFound
+from ablatio.method.prompt.request import Request
 from ablatio.providers import batches as provider
 from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Response
-from ablatio.store import batches, claims, tables
+from ablatio.store import batches, claims, failures, tables
 from ablatio.store.claims import ClaimedCall
-from ablatio_workers import failed_calls, leases, requests, retry
+from ablatio_workers import failed_calls, leases, responses, retry, stored_requests
 from ablatio_workers.app import app
-from ablatio_workers.generate import save_answers
 from ablatio_workers.stopping import stop
 from ablatio_workers.writing import persistently
 
-ANSWERS_AT_ONCE = 200
+REPLIES_AT_ONCE = 200
 UNTIL_CLOSED_SECONDS = 3600
 """Calls to retry wait for their batch to close, which frees them all for the next one."""
 _PASSING = (ErrorKind.THROTTLED, ErrorKind.TRANSIENT, ErrorKind.UNREACHABLE)
@@ -31,17 +30,18 @@ log = structlog.get_logger()
 
 @app.task(name="ablatio.tend_batch")
 def tend_batch(batch_id: str, ticket: int) -> None:
-    with leases.holding(tables.batches, batch_id), suppress(NotFound):
+    with leases.holding(tables.batches, batch_id):
         batch = persistently(batches.claim, batch_id, ticket)
         if batch is None:
             return
-        wait, failed = None, False
         try:
-            wait = _step(batch)
+            wait, failed = _step(batch), False
+        except NotFound:
+            return
         except ProviderError as error:
             wait, failed = _after_error(batch, error), True
     # Outside the lease, which would push a short wait back.
-    if batch is not None and wait is not None:
+    if wait is not None:
         persistently(batches.look_again, batch, wait, failed)
 
 
@@ -75,7 +75,7 @@ def _find(batch: Row[Any]) -> str | None:
 
 
 def _submit(batch: Row[Any]) -> None:
-    items = {name: requests.request_for(call) for name, call in _open_calls(batch).items()}
+    items = {name: _request(call) for name, call in _open_calls(batch).items()}
     if not items:
         return _close(batch)
     if batches.announce(batch):
@@ -86,22 +86,22 @@ def _submit(batch: Row[Any]) -> None:
 
 def _collect(batch: Row[Any], provider_id: str) -> None:
     open_calls, dialect = _open_calls(batch), Dialect(**batch.dialect)
-    temperature = requests.experiment(batch.analysis_id).spec.temperature
     unanswered = ProviderError(ErrorKind.TRANSIENT, f"{batch.model}: its batch ended without it.")
     errors: dict[str, ProviderError] = {}
     outcomes = provider.results(batch.model, provider_id, dialect)
     try:
-        while chunk := list(itertools.islice(outcomes, ANSWERS_AT_ONCE)):
+        while chunk := list(itertools.islice(outcomes, REPLIES_AT_ONCE)):
             errors |= {name: e for name, e in chunk if isinstance(e, ProviderError)}
-            answers = [
-                requests.answer_from(open_calls.pop(name), temperature, dialect, reply, None)
-                for name, reply in chunk
-                if isinstance(reply, Response) and name in open_calls
-            ]
-            persistently(save_answers, answers)
+            new = []
+            for name, response in chunk:
+                if isinstance(response, Response) and (call := open_calls.pop(name, None)):
+                    reply = responses.reply_from(call, _request(call), dialect, response, None)
+                    if not responses.retry_if_blank(call, reply, UNTIL_CLOSED_SECONDS):
+                        new.append(reply)
+            persistently(responses.save, new)
     except ProviderError as error:
         if not error.whole_batch:
-            raise  # The download broke; the answers are still with the provider.
+            raise  # The download broke; the replies are still with the provider.
         unanswered = error
     if batch.status != "cancelled":
         _retry_later({call: errors.get(name, unanswered) for name, call in open_calls.items()})
@@ -124,17 +124,33 @@ def _after_error(batch: Row[Any], error: ProviderError) -> float | None:
     passing = error.kind in _PASSING
     unsent = batch.provider_id is None and not batch.submitted_at and not error.maybe_billed
     if unsent and error.dialect:
-        _retry_later(dict.fromkeys(batches.open_calls(batch), error))
+        _retry_later(dict.fromkeys(_open_calls(batch).values(), error))
         _close(batch)
         return None
     if not passing or (batch.provider_id is None and batch.attempts >= settings().max_attempts):
+        if _fail_if_all_optional(batch, error, maybe_billed=not unsent):
+            return None
         fatal = error.kind in (ErrorKind.UNKNOWN_MODEL, ErrorKind.REJECTED)
         stop(batch.analysis_id, "failed" if fatal else "paused", error.message)
-        # A batch that the provider no longer knows has no answers left to wait for.
+        # A batch that the provider no longer knows has no replies left to wait for.
         if unsent or (fatal and batch.provider_id):
             _close(batch)
             return None
     return retry.backoff(batch.attempts, error.retry_after)
+
+
+def _fail_if_all_optional(batch: Row[Any], error: ProviderError, maybe_billed: bool) -> bool:
+    calls = batches.open_calls(batch)
+    if not (calls and all(call.optional for call in calls)):
+        return False
+    for call in calls:
+        persistently(failures.fail, call, error.message, maybe_billed)
+    _close(batch)
+    return True
+
+
+def _request(call: ClaimedCall) -> Request:
+    return cast(Request, stored_requests.request_of(call))  # Embeddings are never batched.
 
 
 def _close(batch: Row[Any]) -> None:
@@ -147,4 +163,5 @@ def _token(batch: Row[Any]) -> str:
 
 def _open_calls(batch: Row[Any]) -> dict[str, ClaimedCall]:
     """By their custom ids."""
-    return {f"{_token(batch)}-{call.call_id}": call for call in batches.open_calls(batch)}
+    calls = stored_requests.with_parts(batches.open_calls(batch))
+    return {f"{_token(batch)}-{call.call_id}": call for call in calls}

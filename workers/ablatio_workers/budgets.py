@@ -1,7 +1,7 @@
 """What the budgets still allow.
 
 A call reserves the most that it can cost when it is queued, and its real cost replaces that when
-its answer is stored. So a budget holds whatever the answers turn out to be.
+its reply is stored. So a budget holds whatever the replies turn out to be.
 """
 
 import math
@@ -22,16 +22,17 @@ class Budgets:
         return max(0.0, min(self._own_usd(run), self._monthly_usd(run)))
 
     def calls_left(self, run: Run) -> int:
-        if run.max_calls is None:
+        if run.max_calls is None or run.embeds:
             return run.left
-        used = sum(r.paid + r.failed + r.under_way for r in self._of_analysis[run.analysis_id])
+        chats = (other for other in self._of_analysis[run.analysis_id] if not other.embeds)
+        used = sum(other.paid + other.failed + other.under_way for other in chats)
         return max(0, run.max_calls - used)
 
     def why_exhausted(self, run: Run) -> str | None:
         """For a run whose next call didn't fit. None while calls under way may yet make room."""
         monthly = self._monthly_usd(run) < self._own_usd(run)
-        rivals = self._of_key[run.key_id] if monthly else self._of_analysis[run.analysis_id]
-        if any(rival.under_way for rival in rivals):
+        sharing = self._of_key[run.key_id] if monthly else self._of_analysis[run.analysis_id]
+        if any(other.under_way for other in sharing):
             return None
         if not self.calls_left(run):
             return f"max_calls ({run.max_calls:,}) is reached. Resume with a higher max_calls."

@@ -15,10 +15,11 @@ from ablatio.providers import batches
 from ablatio.store import fleet, lifecycle, tables
 from ablatio.store.database import DATABASE_DOWN
 from ablatio.store.dispatch import Leader, Run, leadership
-from ablatio_workers import leases, rate_limit
+from ablatio_workers import leases, rate_limit, retry
 from ablatio_workers.app import app
 from ablatio_workers.batch import tend_batch
 from ablatio_workers.budgets import Budgets
+from ablatio_workers.failed_calls import fail_optional
 from ablatio_workers.generate import generate
 from ablatio_workers.model_queues import ModelQueue, calls_wanted, slots_of_model
 from ablatio_workers.notify import notify
@@ -53,7 +54,7 @@ def run() -> None:
 class Dispatcher:
     def __init__(self, leader: Leader) -> None:
         self._leader = leader
-        self._lanes: dict[str, ModelQueue] = {}
+        self._queues: dict[str, ModelQueue] = {}
         self._slots = 0
         # After an outage every lease has run out. Live workers get the time to renew theirs.
         self._trust_leases_from = time.monotonic() + settings().lease_seconds / 2
@@ -68,7 +69,7 @@ class Dispatcher:
             self._reduce_finished(runs)
             budgets = Budgets(runs)
             self._form_batches([run for run in runs if run.batch], budgets)
-            self._feed_lanes([run for run in runs if not run.batch], budgets)
+            self._feed_models([run for run in runs if not run.batch], budgets)
             pause = TICK_SECONDS if runs else 2 * TICK_SECONDS
             time.sleep(max(0.001, started + pause - time.monotonic()))
 
@@ -112,40 +113,45 @@ class Dispatcher:
                 run.batched += size
                 self._account(run, size, usd, budgets)
 
-    def _feed_lanes(self, runs: list[Run], budgets: Budgets) -> None:
+    def _feed_models(self, runs: list[Run], budgets: Budgets) -> None:
         by_model: dict[str, list[Run]] = defaultdict(list)
         for run in runs:
             if run.under_way or (run.active and run.left):
                 by_model[run.model].append(run)
-        self._lanes = {model: lane for model, lane in self._lanes.items() if model in by_model}
+        self._queues = {model: q for model, q in self._queues.items() if model in by_model}
         if not by_model:
             return
         busy = {model: sum(run.under_way for run in own) for model, own in by_model.items()}
         for model, traffic in rate_limit.traffic(list(by_model)).items():
             own = by_model[model]
             try:
-                lane = self._lane(model, traffic)
+                queue = self._queue_of(model, traffic)
             except BadInput as error:
+                reason = f"The workers' configuration differs: {error}"
                 for run in own:
-                    stop(run.analysis_id, "paused", f"The workers' configuration differs: {error}")
+                    if run.active and not fail_optional(run.id, model, reason):
+                        stop(run.analysis_id, "paused", reason)
                 continue
+            if traffic.seconds_held > retry.OPTIONAL_PATIENCE_SECONDS:
+                for run in own:
+                    fail_optional(run.id, model, f"{model}: the provider asks for a long wait.")
             slots = slots_of_model(self._slots, [n for other, n in busy.items() if other != model])
             wanted = {run.id: calls_wanted(run) for run in own}
-            given = lane.shares.share_out(own, wanted, lane.room(own, slots))
+            given = queue.shares.share_out(own, wanted, queue.room(own, slots))
             for run in own:
                 if given[run.id]:
-                    self._queue(run, given[run.id], lane.spacing(run), budgets)
+                    self._send(run, given[run.id], queue.spacing(run), budgets)
 
-    def _lane(self, model: str, traffic: rate_limit.Traffic) -> ModelQueue:
-        if model not in self._lanes:
-            self._lanes[model] = ModelQueue(config().provider_of(model), traffic, time.monotonic())
-        lane = self._lanes[model]
-        lane.observe(traffic, time.monotonic())
-        if (limit := lane.learner.limit) and limit != traffic.learned_rate:
+    def _queue_of(self, model: str, traffic: rate_limit.Traffic) -> ModelQueue:
+        if model not in self._queues:
+            self._queues[model] = ModelQueue(config().provider_of(model), traffic, time.monotonic())
+        queue = self._queues[model]
+        queue.observe(traffic, time.monotonic())
+        if (limit := queue.learner.limit) and limit != traffic.learned_rate:
             rate_limit.note_learned(model, limit)
-        return lane
+        return queue
 
-    def _queue(self, run: Run, most: int, spacing: rate_limit.Spacing, budgets: Budgets) -> None:
+    def _send(self, run: Run, most: int, spacing: rate_limit.Spacing, budgets: Budgets) -> None:
         most = min(most, budgets.calls_left(run))
         calls = self._leader.queue_calls(run, most, budgets.usd_left(run))
         run.queued += len(calls)
@@ -159,4 +165,7 @@ class Dispatcher:
         if calls and run.status == "queued":
             self._leader.advance(run, "running")
         if not calls and (reason := budgets.why_exhausted(run)):
-            stop(run.analysis_id, "paused", reason, run.ticket)
+            # The analysis is paused only once no optional call stands in the way.
+            affordable = budgets.usd_left(run) if budgets.calls_left(run) else None
+            if not fail_optional(run.id, run.model, reason, affordable):
+                stop(run.analysis_id, "paused", reason, run.ticket)

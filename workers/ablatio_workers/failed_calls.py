@@ -1,11 +1,11 @@
-"""Records a call that brought no answer, and stops its analysis if that is called for."""
+"""Records a call that brought no reply, and stops its analysis if that is called for."""
 
 import structlog
 
 from ablatio.providers.types import ErrorKind, ProviderError
-from ablatio.store import claims, metrics
+from ablatio.store import failures, metrics
 from ablatio.store.claims import ClaimedCall
-from ablatio_workers import requests, retry
+from ablatio_workers import retry
 from ablatio_workers.stopping import stop
 from ablatio_workers.writing import persistently
 
@@ -13,23 +13,24 @@ log = structlog.get_logger()
 
 
 def record(claim: ClaimedCall, error: ProviderError, at_least_seconds: float = 0.0) -> None:
-    scenarios = len(requests.experiment(claim.analysis_id).scenarios)
-    decision = retry.decide(
-        error, claim.attempts, scenarios, lambda: persistently(claims.health, claim)
-    )
+    decision = _decide(claim, error)
     # First, so that the dispatcher sends nothing in this call's place.
     if decision.stop_as:
-        stop(claim.analysis_id, decision.stop_as, decision.reason)
+        # Without its embeddings an analysis can still be rescored another way, so it never fails.
+        state = "paused" if claim.embeds else decision.stop_as
+        stop(claim.analysis_id, state, decision.reason, claim.analysis_ticket)
+    if decision.gives_up_optional:
+        fail_optional(claim.run_id, claim.model, f"Given up, like another call. {error.message}")
     throttled = error.kind is ErrorKind.THROTTLED
     counted = ("refusals", claim.model, "") if throttled else ("errors", claim.model, error.kind)
     given_up = decision.retry_in is None
     metrics.count({counted: 1, ("calls", claim.model, "failed"): int(given_up)})
     if decision.retry_in is None:
-        persistently(claims.fail, claim, error.message, error.maybe_billed)
+        persistently(failures.fail, claim, error.message, error.maybe_billed)
     else:
         seconds = max(decision.retry_in, at_least_seconds)
         persistently(
-            claims.postpone,
+            failures.postpone,
             claim,
             seconds,
             error.message,
@@ -39,3 +40,19 @@ def record(claim: ClaimedCall, error: ProviderError, at_least_seconds: float = 0
     if not throttled:
         context = {"analysis_id": claim.analysis_id, "call_id": claim.call_id, "model": claim.model}
         log.warning("call failed" if given_up else "call postponed", **context, error=error.message)
+
+
+def fail_optional(run_id: int, model: str, why: str, above_usd: float | None = None) -> int:
+    """See `failures.fail_optional`."""
+    if failed := persistently(failures.fail_optional, run_id, why, above_usd):
+        metrics.count({("calls", model, "failed"): failed})
+        log.warning("optional calls given up", model=model, calls=failed, error=why)
+    return failed
+
+
+def _decide(claim: ClaimedCall, error: ProviderError) -> retry.Decision:
+    if claim.optional:
+        return retry.decide_optional(
+            error, claim.attempts, lambda: persistently(failures.call_health, claim)
+        )
+    return retry.decide(error, claim.attempts, lambda: persistently(failures.run_health, claim))

@@ -1,7 +1,6 @@
-"""The task for one call: wait for a turn, claim the row, ask the model, store the answer."""
+"""The task for one call: wait for a turn, claim the row, send it, store the reply."""
 
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 
@@ -11,11 +10,12 @@ from redis import RedisError
 
 from ablatio.config import config, settings
 from ablatio.errors import NotFound
-from ablatio.providers import chat
-from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Request, Response
-from ablatio.store import answers, claims, metrics, tables
+from ablatio.method.prompt.request import AnyRequest
+from ablatio.providers import live
+from ablatio.providers.types import Dialect, ErrorKind, ProviderError, Response
+from ablatio.store import claims, tables
 from ablatio.store.claims import ClaimedCall
-from ablatio_workers import failed_calls, leases, rate_limit, requests, retry
+from ablatio_workers import failed_calls, leases, rate_limit, responses, retry, stored_requests
 from ablatio_workers.app import app
 from ablatio_workers.rate_limit import Spacing
 from ablatio_workers.writing import Grouped, persistently
@@ -24,7 +24,7 @@ CLAIM_SECONDS = 0.1
 """A call is claimed this long before its turn, so that the claim doesn't make it late."""
 LATE_SECONDS = 0.05
 SAVE_SECONDS = 0.1
-"""The longest that an answer waits for others to be stored with."""
+"""The longest that a reply waits for others to be stored with."""
 
 _LOST_TOO_OFTEN = ProviderError(
     ErrorKind.REJECTED, "Each worker that took this call lost it. The workers' logs may say why."
@@ -33,15 +33,9 @@ _LOST_TOO_OFTEN = ProviderError(
 log = structlog.get_logger()
 
 
-def save_answers(new: Sequence[answers.StoredReply]) -> list[None]:
-    answers.save(new)
-    metrics.count_answers(new)
-    return [None] * len(new)
-
-
 _claim = Grouped(claims.claim, CLAIM_SECONDS / 2)
 _may_send = Grouped(rate_limit.may_send, 0)
-_save = Grouped(save_answers, SAVE_SECONDS)
+_save = Grouped(responses.save, SAVE_SECONDS)
 
 
 @app.task(name="ablatio.generate")
@@ -53,11 +47,14 @@ def generate(
         if (turn := _book_turn(model, spacing)) is not None:
             _sleep_until(turn - CLAIM_SECONDS)
             claim = _claim((call_id, ticket))
-            if claim is None or (claim.reusable_answer and persistently(claims.reuse, claim)):
+            if claim is None:
+                return None
+            [claim] = stored_requests.with_parts([claim])
+            if claim.reusable_reply and persistently(claims.reuse, claim):
                 return None
             if claim.attempts >= settings().max_attempts:
                 return failed_calls.record(claim, _LOST_TOO_OFTEN)
-            request = requests.request_for(claim)
+            request = stored_requests.request_of(claim)
             if _await_turn(model, spacing, turn):
                 return _call(claim, request, spacing)
         persistently(claims.put_back, call_id, ticket)
@@ -90,10 +87,10 @@ def _sleep_until(moment: float) -> None:
         time.sleep(seconds)
 
 
-def _call(claim: ClaimedCall, request: Request, spacing: Spacing) -> None:
+def _call(claim: ClaimedCall, request: AnyRequest, spacing: Spacing) -> None:
     started = time.monotonic()
     try:
-        reply, dialect = _ask(claim, request)
+        response, dialect = _ask(claim, request)
     except ProviderError as error:
         with suppress(RedisError):
             if error.kind is ErrorKind.THROTTLED or error.retry_after:
@@ -103,24 +100,28 @@ def _call(claim: ClaimedCall, request: Request, spacing: Spacing) -> None:
             rate_limit.settle(claim.model, spacing, 0)
         return failed_calls.record(claim, error)
     seconds = time.monotonic() - started
-    _save(requests.answer_from(claim, request.temperature, dialect, reply, seconds))
+    reply = responses.reply_from(claim, request, dialect, response, seconds)
+    if not responses.retry_if_blank(claim, reply):
+        _save(reply)
     with suppress(RedisError):
-        rate_limit.note_advertised(claim.model, reply.limits)
-        if reply.usage:
-            rate_limit.settle(claim.model, spacing, _limited_tokens(claim.model, reply))
-    if claim.dialect != vars(dialect):
+        rate_limit.note_advertised(claim.model, response.limits)
+        if response.usage:
+            tokens = live.limited_tokens(claim.model, response.usage)
+            rate_limit.settle(claim.model, spacing, tokens)
+    # An optional call may have settings of its own, whose refusal says nothing of the others'.
+    if claim.dialect != vars(dialect) and not (claim.optional and claim.dialect):
         persistently(claims.learn_dialect, claim.run_id, asdict(dialect))
 
 
-def _ask(claim: ClaimedCall, request: Request) -> tuple[Response, Dialect]:
-    """The reply, and the dialect that the model accepted."""
+def _ask(claim: ClaimedCall, request: AnyRequest) -> tuple[Response, Dialect]:
+    """The response, and the dialect that the model accepted."""
     dialect = Dialect(**claim.dialect or {})
-    # The SDKs' timeout is for each read, so a reply that trickles in would never meet it.
+    # The SDKs' timeout is for each read, so a response that trickles in would never meet it.
     seconds = config().provider_of(claim.model).timeout_seconds + 1
     while True:
         try:
             with gevent.Timeout(seconds):
-                return chat.complete(request, dialect), dialect
+                return live.send(request, dialect, claim.cache_prompt), dialect
         except ProviderError as error:
             if error.kind is not ErrorKind.DIALECT or error.dialect in (None, dialect):
                 raise
@@ -133,10 +134,3 @@ def _ask(claim: ClaimedCall, request: Request) -> tuple[Response, Dialect]:
             log.exception("unexpected error in a call", analysis_id=claim.analysis_id)
             message = f"{claim.model}: an unexpected {type(error).__name__}; see the worker's log."
             raise ProviderError(ErrorKind.REJECTED, message, maybe_billed=True) from None
-
-
-def _limited_tokens(model: str, reply: Response) -> int:
-    """The tokens that count against the limit; Anthropic leaves out those read from its cache."""
-    assert reply.usage
-    free = reply.usage.cached_input_tokens if config().provider_of(model).kind == "anthropic" else 0
-    return reply.usage.input_tokens + reply.usage.output_tokens - free

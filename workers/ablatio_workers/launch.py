@@ -15,7 +15,7 @@ from celery.exceptions import SecurityWarning
 from ablatio import logs
 from ablatio.config import settings
 from ablatio.errors import AblatioError, BadInput
-from ablatio.providers import chat, endpoints
+from ablatio.providers import endpoints, live
 from ablatio.store.fleet import Worker
 from ablatio_workers import bulk, dispatcher, leases, notify, reduce
 from ablatio_workers.app import app
@@ -32,7 +32,7 @@ def worker(concurrency: int) -> None:
     # Importing an SDK would stall every other call for seconds.
     for provider in endpoints.configured():
         with suppress(AblatioError):
-            chat.warm_up(f"{provider}/")
+            live.warm_up(f"{provider}/")
     me = Worker(f"ablatio@{socket.gethostname()}-{os.getpid()}", concurrency)
 
     def on_ready(**_: object) -> None:

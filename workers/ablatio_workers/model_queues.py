@@ -1,4 +1,4 @@
-"""A lane is one model, as the dispatcher feeds it: how many calls may go now, and how far apart."""
+"""The dispatcher's queue for one model: how many calls may go now, and how far apart."""
 
 import math
 from collections import deque
@@ -15,9 +15,11 @@ LIMIT_SHARE = 0.985
 """The rest is left for jitter on the way to the provider."""
 JITTER_REFUSALS = 0.1
 FIRST_WINDOW = 32
-"""Calls open at once when no limit is known. Each answer allows one more."""
+"""Calls open at once when no limit is known. Each reply allows one more."""
 FIRST_CALL_TOKENS = 1000
 CAUTIOUS_STREAK = 20
+EMBEDDING_CALLS_AT_ONCE = 4
+"""Each response is several megabytes."""
 
 
 class ModelQueue:
@@ -47,7 +49,7 @@ class ModelQueue:
         return Spacing(self._request_seconds, self._seconds_a_token, tokens)
 
     def room(self, runs: list[Run], worker_slots: int) -> int:
-        """How many more calls may be queued, given the lane's part of the workers' slots."""
+        """How many more calls may be queued, given the model's part of the workers' slots."""
         if self._traffic.seconds_held or self._traffic.seconds_to_next_turn > QUEUED_SECONDS:
             return 0
         queued = sum(run.queued for run in runs)
@@ -69,15 +71,16 @@ def calls_wanted(run: Run) -> int:
         return 0
     if not run.knows_dialect or run.failure_streak >= CAUTIOUS_STREAK:
         return 0 if run.under_way or run.resting else 1
-    return run.left - run.under_way
+    most = min(run.left, EMBEDDING_CALLS_AT_ONCE) if run.embeds else run.left
+    return max(0, most - run.under_way)
 
 
-def slots_of_model(slots: int, busy_in_other_lanes: list[int]) -> int:
+def slots_of_model(slots: int, busy_for_other_models: list[int]) -> int:
     """An equal part of the workers' slots, or all that the others leave unused. A tenth stays
     free, so that a new model needn't wait for a slow one's calls to end."""
     usable = slots - slots // 10
-    unused = usable - sum(busy + 1 for busy in busy_in_other_lanes)
-    return max(1, usable // (len(busy_in_other_lanes) + 1), unused)
+    unused = usable - sum(busy + 1 for busy in busy_for_other_models)
+    return max(1, usable // (len(busy_for_other_models) + 1), unused)
 
 
 def _seconds_each(per_minute: float | None) -> float:

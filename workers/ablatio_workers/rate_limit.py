@@ -54,7 +54,7 @@ class Spacing(NamedTuple):
     request_seconds: float = 0.0
     seconds_a_token: float = 0.0
     tokens: int = 0
-    """An estimate, corrected when the answer is in."""
+    """An estimate, corrected when the reply is in."""
 
     @property
     def seconds(self) -> float:

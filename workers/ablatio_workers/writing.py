@@ -22,7 +22,7 @@ log = structlog.get_logger()
 
 
 def persistently(work: Callable[P, Result], *args: P.args, **kwargs: P.kwargs) -> Result:
-    """Wait for Postgres however long it is away: the caller may hold a paid answer."""
+    """Wait for Postgres however long it is away: the caller may hold a paid reply."""
     return tenacity.Retrying(
         retry=tenacity.retry_if_exception_type(DATABASE_DOWN),
         wait=tenacity.wait_random_exponential(0.1, max=2),

@@ -23,7 +23,7 @@ from ablatio.method.spec import Spec
 from ablatio.method.studies import study_name, study_of
 from ablatio.method.studies.decisions import decisions_of
 from ablatio.method.validation import parse
-from ablatio.store import lifecycle, outputs
+from ablatio.store import call_records, embedding_calls, evidence, lifecycle
 from ablatio.store.database import engine, redis_url
 from ablatio.store.keys import Key
 from ablatio.store.statuses import experiment as experiment
@@ -43,14 +43,14 @@ def submit(spec: Spec, key: Key, idempotency_key: str | None = None) -> Status:
     _count_submission(key)
     prepared = planning.prepare(spec)
     if key.monthly_budget_usd is not None:
-        planning.require_prices(spec.models, "models", "this key's monthly budget")
+        planning.require_prices(prepared, "this key's monthly budget")
     with engine().begin() as connection:
         analysis_id = lifecycle.create(
             connection, prepared, key.id, idempotency_key, spec_hash, planning.unpriced(spec.models)
         )
         if analysis_id:
-            add_round(connection, analysis_id, prepared, 0, study_of(prepared).first_calls())
-    # With no id, a twin of this request got in first.
+            add_round(connection, analysis_id, spec, 0, study_of(prepared).first_calls())
+    # With no id, another request with this idempotency key got in first.
     return status(analysis_id) if analysis_id else submit(spec, key, idempotency_key)
 
 
@@ -59,16 +59,16 @@ def results(analysis_id: str, version: int | None = None) -> Results:
 
 
 def conditions(analysis_id: str) -> dict[str, Condition]:
-    return {c.name: c for c in outputs.conditions(status(analysis_id).id).values()}
+    return {c.name: c for c in evidence.conditions(status(analysis_id).id).values()}
 
 
 def calls(analysis_id: str, **selection: Any) -> list[CallRecord]:
-    """A page of calls; `outputs.call_records` has the ways to select them."""
-    return outputs.call_records(status(analysis_id).id, **selection)
+    """A page of calls; `call_records.page` has the ways to select them."""
+    return call_records.page(status(analysis_id).id, **selection)
 
 
 def all_calls(analysis_id: str) -> Iterator[CallRecord]:
-    return outputs.all_call_records(status(analysis_id).id)
+    return call_records.all_of(status(analysis_id).id)
 
 
 def cancel(analysis_id: str, key: Key) -> Status:
@@ -89,7 +89,7 @@ def resume(analysis_id: str, key: Key, changes: Resumption) -> Status:
         if changes.budget_usd is not None or decisions:
             current = lifecycle.experiment(connection, analysis.id)
             if changes.budget_usd is not None:
-                planning.require_prices(current.spec.models, "budget_usd")
+                planning.require_prices(current, field="budget_usd")
             if decisions:
                 given["experiment"] = _reviewed(current, decisions).model_dump_json()
         reopened = lifecycle.reopen_calls(connection, analysis.id)
@@ -111,6 +111,7 @@ def rescore(analysis_id: str, key: Key, changes: Rescoring) -> Status:
         same_rules = changes.rules is None and changes.auto_rules is None
         rules = old.rules if same_rules else planning.rules_for(spec, old.segments)
         new = old.model_copy(update={"spec": spec, "rules": rules})
+        embedding_calls.drop_unfinished(connection, analysis.id)
         lifecycle.move(
             connection, analysis.id, "reducing", experiment=new.model_dump_json(), rescoring=True
         )

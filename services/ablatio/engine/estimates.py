@@ -1,30 +1,26 @@
-"""What an analysis will take, before any call: what to expect, and what can't be exceeded."""
+"""What an analysis will take, before any call: what to expect, and the most."""
 
-import json
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ablatio.documents import Estimate
-from ablatio.method.evidence import FULL, Condition
+from ablatio.engine.rounds import is_batched
 from ablatio.method.experiment import Experiment
-from ablatio.method.prompt.tokens import estimate_tokens
+from ablatio.method.prompt.request import ChatMessage, Request, Size
+from ablatio.method.spec import Spec
 from ablatio.method.studies import study_of
-from ablatio.method.studies.allowance import edited_models
-from ablatio.providers import prices, prompt_cache
+from ablatio.method.studies.study import CallGroup
+from ablatio.providers import embeddings, prices, prompt_cache
 from ablatio.providers.types import Usage
 
 USUAL_OUTPUT_TOKENS = 250
 USUAL_TURN_TOKENS = 4
 USUAL_TOOL_PREAMBLE_TOKENS = 300
-EDIT_BYTES = 200
-"""Room for the inert edit that makes a control of a prompt."""
-
-
-class Size(NamedTuple):
-    tokens: float
-    bytes: int
+INPUT_MARGIN, OUTPUT_MARGIN = 1.25, 1.5
+"""How far `probable_cost` errs on the high side. Replies vary more than token estimates do."""
+EMBEDDED_TOKENS_EACH = 4
+"""The most tokens that Voyage is taken to make of one token of a reply."""
 
 
 class Line(NamedTuple):
@@ -37,108 +33,109 @@ class Line(NamedTuple):
 
 
 def estimate(experiment: Experiment) -> tuple[Estimate, Estimate]:
-    """Expected, and at most. Neither counts on stored answers being reused."""
-    spec, calls, shape = experiment.spec, study_of(experiment).allowance(), _Shape.of(experiment)
-    models = spec.models if spec.against is None else edited_models(experiment) or spec.models
-    uses = len(spec.scenarios) * spec.repeats
+    """Expected, and at most. Neither counts on stored replies being reused."""
+    study, pricer = study_of(experiment), _Pricer(experiment.spec)
+    calls, forecast = study.allowance(), study.forecast()
     expected: list[Line] = []
     most: list[Line] = []
-    if spec.against is None:
-        for model in models:
-            for prompt in _design_prompts(experiment, model):
-                expected.append(shape.usual(model, prompt, calls=uses, uses=uses))
-                most.append(shape.worst(model, prompt, uses, shape.mean_scenario_bytes))
-    designed = calls.first if spec.against is None else 0
-
-    # Which prompts the other calls will have depends on the answers. None is longer than this.
-    old = _size(spec.against or "")
-    dearest: list[Line] = []
-    for model in models:
-        full = _size(experiment.system_prompt(model, Condition(FULL)))
-        share = (calls.expected - designed) / len(models)
-        expected.append(shape.usual(model, full, calls=share, uses=len(spec.scenarios)))
-        longest = Size(0, full.bytes + old.bytes + EDIT_BYTES)
-        dearest.append(
-            shape.worst(model, longest, calls.most - designed, shape.most_scenario_bytes)
-        )
-    most.append(_envelope(dearest))
+    for group in forecast.certain:
+        expected.append(pricer.usual(group))
+        most.append(pricer.worst(group, longest_messages=False))
+    further = max(0, calls.most - sum(line.calls for line in most))
+    if experiment.spec.semantic == "voyage_api" and most:
+        expected.append(_embedding(expected, 1))
+        most.append(_embedding(most, EMBEDDED_TOKENS_EACH))
+    expected += [pricer.usual(group) for group in forecast.likely if group.calls]
+    if largest := [pricer.worst(group, longest_messages=True) for group in forecast.largest]:
+        most.append(_worst_of(largest, further))
     return _total(calls.expected, expected), _total(calls.most, most)
 
 
-@dataclass(frozen=True)
-class _Shape:
-    """All of a request but its system prompt."""
+def probable_cost(request: Request, mean_output_tokens: float | None, batch: bool) -> float:
+    """Errs on the high side. With no mean, the reply is taken to run to its cap."""
+    cap = request.target.params.max_tokens
+    output = cap if mean_output_tokens is None else min(cap, mean_output_tokens * OUTPUT_MARGIN)
+    tokens = request.size.tokens + USUAL_TURN_TOKENS * len(request.messages) + _preamble(request)
+    usage = Usage(input_tokens=math.ceil(tokens * INPUT_MARGIN), output_tokens=math.ceil(output))
+    rates = prices.dearest_rates(request.model, usage.input_tokens)
+    return 0.0 if rates is None else prices.charge(rates, usage, batch)
 
-    tools: Size
-    mean_scenario_tokens: float
-    mean_scenario_bytes: int
-    most_scenario_bytes: int
+
+class _Conversations(NamedTuple):
+    mean_tokens: float
+    mean_bytes: int
+    most_bytes: int
     most_turns: int
-    max_tokens: int
-    batch: bool
 
     @classmethod
-    def of(cls, experiment: Experiment) -> "_Shape":
-        spec = experiment.spec
-        talks = [experiment.messages(scenario.id) for scenario in spec.scenarios]
-        sizes = [_size("".join(turn.content for turn in talk)) for talk in talks]
-        framing = USUAL_TURN_TOKENS * sum(map(len, talks))
+    def of(cls, conversations: Sequence[tuple[ChatMessage, ...]]) -> "_Conversations":
+        conversations = conversations or [()]
+        sizes = [Size.total(*(turn.size for turn in turns)) for turns in conversations]
+        total, framing = Size.total(*sizes), USUAL_TURN_TOKENS * sum(map(len, conversations))
         return cls(
-            tools=_size("".join(json.dumps(tool.model_dump()) for tool in spec.tools)),
-            mean_scenario_tokens=(sum(size.tokens for size in sizes) + framing) / len(sizes),
-            mean_scenario_bytes=math.ceil(sum(size.bytes for size in sizes) / len(sizes)),
-            most_scenario_bytes=max(size.bytes for size in sizes),
-            most_turns=max(map(len, talks)),
-            max_tokens=spec.max_tokens,
-            batch=spec.batch,
+            mean_tokens=(total.tokens + framing) / len(sizes),
+            mean_bytes=math.ceil(total.bytes / len(sizes)),
+            most_bytes=max(size.bytes for size in sizes),
+            most_turns=max(map(len, conversations)),
         )
 
-    def usual(self, model: str, prompt: Size, calls: float, uses: int) -> Line:
-        """The first of a prompt's `uses` writes it to the provider's cache, and the rest read."""
-        tools = self.tools.tokens + USUAL_TOOL_PREAMBLE_TOKENS if self.tools.bytes else 0
-        prefix = round(prompt.tokens + tools)
-        cached = not self.batch and prompt_cache.worth_marking(model, prefix, uses)
-        written = round(prefix / uses) if cached else 0
+
+class _Pricer:
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+        self._last: tuple[object, _Conversations] | None = None
+
+    def usual(self, group: CallGroup) -> Line:
+        """The first of a prefix's `uses` writes it to the provider's cache, and the rest read."""
+        request, batch = group.request, is_batched(self._spec, group.request.model)
+        prefix = request.prefix_size.tokens + _preamble(request)
+        cached = not batch and prompt_cache.worth_marking(request.model, prefix, group.uses)
+        written = round(prefix / group.uses) if cached else 0
         usage = Usage(
-            input_tokens=prefix + round(self.mean_scenario_tokens),
+            input_tokens=prefix + round(self._conversations(group).mean_tokens),
             cached_input_tokens=prefix - written if cached else 0,
             cache_write_tokens=written,
-            output_tokens=min(USUAL_OUTPUT_TOKENS, self.max_tokens),
+            output_tokens=min(USUAL_OUTPUT_TOKENS, request.target.params.max_tokens),
         )
-        cost = prices.cost(model, usage, self.batch)
-        return Line(calls, usage.input_tokens, usage.output_tokens, cost)
+        cost = prices.cost(request.model, usage, batch)
+        return Line(group.calls, usage.input_tokens, usage.output_tokens, cost)
 
-    def worst(self, model: str, prompt: Size, calls: int, scenario_bytes: int) -> Line:
-        def bound(scenario: int) -> Usage:
-            size = prompt.bytes + self.tools.bytes + scenario
-            tools = bool(self.tools.bytes)
-            return prices.worst_usage(model, size, self.max_tokens, self.most_turns, tools)
+    def worst(self, group: CallGroup, longest_messages: bool) -> Line:
+        request, sizes = group.request, self._conversations(group)
 
-        usage = bound(scenario_bytes)
-        rates = prices.dearest_rates(model, bound(self.most_scenario_bytes).input_tokens)
-        cost = None if rates is None else prices.charge(rates, usage, self.batch)
-        return Line(calls, usage.input_tokens, usage.output_tokens, cost)
+        def bound(message_bytes: int) -> Usage:
+            size, cap = request.prefix_size.bytes + message_bytes, request.target.params.max_tokens
+            tools = bool(request.tools)
+            return prices.worst_usage(request.model, size, cap, sizes.most_turns, tools)
 
+        usage = bound(sizes.most_bytes if longest_messages else sizes.mean_bytes)
+        rates = prices.dearest_rates(request.model, bound(sizes.most_bytes).input_tokens)
+        batch = is_batched(self._spec, request.model)
+        cost = None if rates is None else prices.charge(rates, usage, batch)
+        return Line(group.calls, usage.input_tokens, usage.output_tokens, cost)
 
-def _design_prompts(experiment: Experiment, model: str) -> Iterator[Size]:
-    """By subtraction, since a thousand variants of a long prompt are slow to put together."""
-    full = _size(experiment.system_prompt(model, Condition(FULL)))
-    sizes = {segment.id: _size(segment.text_for(model)) for segment in experiment.factors}
-    for condition in study_of(experiment).conditions():
-        gone = [sizes[id] for id in condition.without]
-        tokens = max(full.tokens - sum(size.tokens for size in gone), 0)
-        yield Size(tokens, full.bytes - sum(size.bytes for size in gone))
-
-
-def _size(text: str) -> Size:
-    return Size(estimate_tokens(text), len(text.encode(errors="surrogatepass")))
+    def _conversations(self, group: CallGroup) -> _Conversations:
+        """A thousand groups in a row may share one list, which is then measured once."""
+        if self._last is None or self._last[0] is not group.conversations:
+            self._last = group.conversations, _Conversations.of(group.conversations)
+        return self._last[1]
 
 
-def _envelope(lines: list[Line]) -> Line:
-    """As if every call went to the model that is worst in each respect."""
+def _preamble(request: Request) -> int:
+    return USUAL_TOOL_PREAMBLE_TOKENS if request.tools else 0
+
+
+def _embedding(replies: list[Line], tokens_each: int) -> Line:
+    """Embedding these calls' replies adds to the cost. The token counts are of chat models only."""
+    tokens = round(sum(line.calls * line.output_tokens for line in replies)) * tokens_each
+    return Line(1, 0, 0, prices.cost(embeddings.model(), Usage(input_tokens=tokens)))
+
+
+def _worst_of(lines: list[Line], calls: float) -> Line:
+    """As if every call were the worst of these in each respect."""
     costs = [line.cost_usd for line in lines if line.cost_usd is not None]
     return Line(
-        calls=lines[0].calls,
+        calls=calls,
         input_tokens=max(line.input_tokens for line in lines),
         output_tokens=max(line.output_tokens for line in lines),
         cost_usd=max(costs) if len(costs) == len(lines) else None,

@@ -1,5 +1,6 @@
 """From a spec to an experiment and its plan. It needs no server and makes no paid call."""
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,23 +11,32 @@ from ablatio.errors import BadInput
 from ablatio.method import limits
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.assembly import assemble
+from ablatio.method.prompt.placeholders import placeholders_in
 from ablatio.method.prompt.segmentation import split
 from ablatio.method.results import Caution
 from ablatio.method.rules import Rule
 from ablatio.method.rules.proposals import propose_rules
 from ablatio.method.spec import Segment, Spec
-from ablatio.method.studies import new_experiment, study_of
+from ablatio.method.studies import new_experiment, study_name, study_of
+from ablatio.method.studies.decisions import decisions_of
 from ablatio.method.validation import nearest
 from ablatio.providers import batches, prices
 from ablatio.providers.types import Usage
 
 ADVISED_SCENARIOS = 5
 LONG_SEGMENT_CHARS = 200
+PLACEHOLDERS_NAMED = 5
 
 
 def prepare(spec: Spec) -> Experiment:
     _check_configuration(spec)
     experiment = new_experiment(spec, lambda text: split(text, spec.granularity, embed_locally))
+    if study_name(spec) != "check":
+        decisions_of(experiment)
+    if writer := _separate_writer(experiment):
+        _require_chat_model(writer, "writer")
+    if spec.budget_usd is not None:
+        require_prices(experiment, field="budget_usd")
     return experiment.model_copy(update={"rules": rules_for(spec, experiment.segments)})
 
 
@@ -61,11 +71,15 @@ def unpriced(models: Sequence[str]) -> list[str]:
     return [model for model in models if prices.cost(model, Usage()) is None]
 
 
-def require_prices(models: Sequence[str], field: str, budget: str = "a budget") -> None:
-    for model in unpriced(models):
+def require_prices(
+    experiment: Experiment, budget: str = "a budget", field: str | None = None
+) -> None:
+    """Of every chat model that the study may call. `field` defaults to where the model is named."""
+    spec, writer = experiment.spec, _separate_writer(experiment)
+    for model in unpriced([*spec.models, writer] if writer else spec.models):
         provider, _, name = model.partition("/")
         raise BadInput(
-            field,
+            field or ("writer" if model == writer else "models"),
             f"{budget} needs a price for {model}, and none is known. In the configuration, under "
             f'[providers.{provider}], set prices = {{ "{name}" = {{ input = 1, output = 5 }} }} '
             "with the model's dollars per million tokens.",
@@ -82,19 +96,40 @@ def _gist(rule: Rule) -> str:
     return rule.model_dump_json(exclude={"source", "whole_word"})
 
 
+def _separate_writer(experiment: Experiment) -> str | None:
+    """The writer, if it is none of the spec's models and the study expects to call it."""
+    writer = experiment.spec.writer_model
+    if writer is None or writer in experiment.spec.models:
+        return None
+    groups = itertools.chain(*reversed(study_of(experiment).forecast()))
+    return writer if any(group.request.model == writer for group in groups) else None
+
+
+def _require_chat_model(model: str, field: str) -> None:
+    try:
+        kind = config().provider_of(model).kind
+    except BadInput as error:
+        raise BadInput(field, error.problems[0].message) from None
+    if kind == "voyage":
+        provider = model.partition("/")[0]
+        raise BadInput(field, f"{provider} only makes embeddings. Name a chat model.")
+
+
 def _check_configuration(spec: Spec) -> None:
     for model in spec.models:
+        _require_chat_model(model, "models")
         provider = model.partition("/")[0]
-        if config().provider_of(model).kind == "voyage":
-            raise BadInput("models", f"{provider} only makes embeddings. Name a chat model.")
         if spec.batch and not batches.supports(model):
             raise BadInput("batch", f"the provider {provider} has no batch API. Set it to false.")
     for name in spec.notify:
         if name not in config().notify:
             known = nearest(name, config().notify)
             raise BadInput("notify", f"the configuration has no [notify.{name}]. {known}")
-    if spec.budget_usd is not None:
-        require_prices(spec.models, "budget_usd")
+
+
+def _placeholders(experiment: Experiment) -> list[str]:
+    prompts = dict.fromkeys(assemble(experiment.segments, m) for m in experiment.spec.models)
+    return list(dict.fromkeys(found for prompt in prompts for found in placeholders_in(prompt)))
 
 
 def _warnings(experiment: Experiment, calls: int, cost_usd: float | None) -> list[Caution]:
@@ -108,9 +143,16 @@ def _warnings(experiment: Experiment, calls: int, cost_usd: float | None) -> lis
             "A segment that no scenario calls on looks idle. 5 to 8 scenarios are advised; "
             f"there are {len(spec.scenarios)}."
         )
+    if placeholders := _placeholders(experiment):
+        named = ", ".join(placeholders[:PLACEHOLDERS_NAMED])
+        more = ", …" if len(placeholders) > PLACEHOLDERS_NAMED else ""
+        found["unfilled_placeholders"] = (
+            f"The prompt holds placeholders ({named}{more}), which are sent as they are. "
+            "Put typical values in their place to test what the model really reads."
+        )
     if spec.max_calls is not None and spec.max_calls < calls:
         found["over_max_calls"] = (
-            f"The design takes {calls:,} calls, so unless stored answers are reused the run "
+            f"The design takes {calls:,} calls, so unless stored replies are reused the run "
             f"will pause at max_calls ({spec.max_calls:,})."
         )
     if spec.budget_usd is not None and cost_usd is not None and cost_usd > spec.budget_usd:

@@ -1,89 +1,131 @@
-"""Turns the calls that the method asks for into rows: keyed, priced and, if possible, answered."""
+"""Turns the calls that a study asks for into rows: stored, keyed, priced and perhaps answered."""
 
-import hashlib
-import json
+import dataclasses
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
-from typing import NamedTuple
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection
 
-from ablatio.method.evidence import Call, Condition
-from ablatio.method.experiment import Experiment
-from ablatio.method.prompt.tokens import estimate_tokens
-from ablatio.providers import endpoints, prices, prompt_cache
+from ablatio.engine import reuse
+from ablatio.method.evidence import Call
+from ablatio.method.prompt.request import AnyRequest, ChatMessage, Request
+from ablatio.method.spec import Spec
+from ablatio.providers import prices, prompt_cache
 from ablatio.store import new_calls
 from ablatio.store.new_calls import NewCall
+from ablatio.store.request_parts import PartWriter
 
-
-class _Part(NamedTuple):
-    """A part of a request that many calls share."""
-
-    digest: bytes
-    size: int
-    tokens: int = 0
+PRICE_STEP_BYTES = 64
+"""Requests that differ only in the length of their messages, and by less, share a price."""
 
 
 def add_round(
-    connection: Connection,
-    analysis_id: str,
-    experiment: Experiment,
-    round: int,
-    calls: Iterable[Call],
+    connection: Connection, analysis_id: str, spec: Spec, round: int, calls: Iterable[Call]
 ) -> None:
-    """Round 0 is the design's own. Later rounds test its findings, so they reuse nothing."""
-    spec = experiment.spec
-    tools = json.dumps([tool.model_dump() for tool in spec.tools])
-    turns = max(len(scenario.conversation) for scenario in spec.scenarios)
-
-    @cache
-    def prompt(model: str, condition: Condition) -> _Part:
-        system = experiment.system_prompt(model, condition)
-        setting = (endpoints.endpoint(model), model.partition("/")[2], spec.max_tokens)
-        temperature = None if spec.temperature is None else float(spec.temperature)
-        digest = _digest([*setting, temperature, tools, system])
-        return _Part(digest, len(system.encode()) + len(tools), estimate_tokens(system))
-
-    @cache
-    def conversation(scenario: str) -> _Part:
-        messages = [(m.role, m.content) for m in experiment.messages(scenario)]
-        size = sum(len(content.encode()) for _, content in messages)
-        return _Part(_digest(messages), size)
-
-    @cache
-    def worst_usd(model: str, size: int) -> float:
-        cost = prices.worst_cost(model, size, spec.max_tokens, spec.batch, turns, bool(spec.tools))
-        return cost or 0.0
-
-    rows = []
+    """Calls after round 0 test what it found, so they are drawn afresh unless `reusable`."""
+    writer = PartWriter(connection, analysis_id)
+    shared = _SharedParts(writer)
+    rows: list[NewCall] = []
+    priced_alike: dict[object, list[NewCall]] = defaultdict(list)
     for call in calls:
-        head, tail = prompt(call.model, call.condition), conversation(call.scenario)
-        key = hashlib.sha256(b"%b%b%d" % (head.digest, tail.digest, call.repeat)).digest()
-        size = head.size + tail.size
-        # Sizes are rounded up, so that there are few to price.
-        rows.append(NewCall(call, None if round else key, size, worst_usd(call.model, size | 63)))
+        prefix, messages = shared.prefix(call.request), shared.messages(call.request)
+        keyed = round == 0 or call.reusable
+        key = reuse.reuse_key(prefix.digest, messages.digest, call.repeat) if keyed else None
+        row = NewCall(call, prefix.number, messages.number, key, prefix.bytes + messages.bytes)
+        rows.append(row)
+        priced_alike[prefix.number, messages.price_class].append(row)
+    writer.save()
 
-    if spec.cache and round == 0:
-        stored = new_calls.stored_answers(connection, [row.request_key or b"" for row in rows])
+    for alike in priced_alike.values():
+        largest = max(alike, key=attrgetter("input_bytes")).call
+        worst_usd = prices.worst_cost_of(largest.request, is_batched(spec, largest.model)) or 0.0
+        for row in alike:
+            row.worst_usd = worst_usd
+    if spec.cache and (keys := [row.request_key for row in rows if row.request_key]):
+        stored = new_calls.reusable_replies(connection, keys)
         for row in rows:
             row.reuses = stored.get(row.request_key or b"")
-    if not spec.batch:
-        for (model, condition), (first, *rest) in _unanswered_by_prompt(rows).items():
-            if prompt_cache.worth_marking(model, prompt(model, condition).tokens, len(rest) + 1):
-                first.warms_cache = True
-                for row in (first, *rest):
-                    row.cache_prompt = True
-    new_calls.add(connection, analysis_id, round, rows)
+    _mark_for_prompt_cache(r for r in rows if not (r.reuses or is_batched(spec, r.call.model)))
+    new_calls.add(connection, analysis_id, round, rows, {s.id for s in spec.scenarios})
 
 
-def _unanswered_by_prompt(rows: list[NewCall]) -> dict[tuple[str, Condition], list[NewCall]]:
-    groups = defaultdict(list)
+def is_batched(spec: Spec, model: str) -> bool:
+    return spec.batch and model in spec.models
+
+
+class _Prefix(NamedTuple):
+    number: int
+    digest: bytes
+    bytes: int
+
+
+class _Messages(NamedTuple):
+    number: int | None
+    digest: bytes
+    bytes: int
+    price_class: int
+
+
+class _SharedParts:
+    """Stores, hashes and measures each part once, which keeps a round of 100,000 calls quick.
+
+    A part is known by its identity, as comparing long prompts would cost as much as hashing them.
+    The round's rows hold every request, so no id can pass to another object.
+    """
+
+    def __init__(self, writer: PartWriter) -> None:
+        self._writer = writer
+        self._prefixes: dict[tuple[int, ...], _Prefix] = {}
+        self._by_number: dict[int, _Prefix] = {}
+        self._messages: dict[int, _Messages] = {}
+        self._price_classes: dict[object, int] = {}
+
+    def prefix(self, request: AnyRequest) -> _Prefix:
+        kind: type = type(request)
+        identity = tuple(map(id, _prefix_getter(kind)(request)))
+        if identity not in self._prefixes:
+            number = self._writer.prefix(request)
+            if number not in self._by_number:
+                size = request.prefix_size if isinstance(request, Request) else request.size
+                self._by_number[number] = _Prefix(number, reuse.prefix_digest(request), size.bytes)
+            self._prefixes[identity] = self._by_number[number]
+        return self._prefixes[identity]
+
+    def messages(self, request: AnyRequest) -> _Messages:
+        if not isinstance(request, Request):
+            return _Messages(None, b"", 0, 0)
+        if id(request.messages) not in self._messages:
+            self._messages[id(request.messages)] = self._describe(request.messages)
+        return self._messages[id(request.messages)]
+
+    def _describe(self, messages: tuple[ChatMessage, ...]) -> _Messages:
+        size = sum(message.size.bytes for message in messages)
+        shape = tuple(tuple(map(type, message.parts)) for message in messages)
+        classes = self._price_classes
+        price_class = classes.setdefault((shape, size // PRICE_STEP_BYTES), len(classes))
+        number = self._writer.messages(messages)
+        return _Messages(number, reuse.messages_digest(messages), size, price_class)
+
+
+@cache
+def _prefix_getter(kind: type) -> Callable[[AnyRequest], tuple[Any, ...]]:
+    return attrgetter(*(f.name for f in dataclasses.fields(kind) if f.name != "messages"))
+
+
+def _mark_for_prompt_cache(rows: Iterable[NewCall]) -> None:
+    """Of the calls that share a prefix, the first writes it to the provider's cache, and the rest
+    wait for that."""
+    by_prefix = defaultdict(list)
     for row in rows:
-        if not row.reuses:
-            groups[row.call.model, row.call.condition].append(row)
-    return groups
-
-
-def _digest(value: object) -> bytes:
-    return hashlib.sha256(json.dumps(value).encode()).digest()
+        by_prefix[row.prefix_part].append(row)
+    for group in by_prefix.values():
+        request = group[0].call.request
+        if isinstance(request, Request) and prompt_cache.worth_marking(
+            request.model, request.prefix_size.tokens, len(group)
+        ):
+            group[0].warms_cache = True
+            for row in group:
+                row.cache_prompt = True

@@ -3,12 +3,18 @@
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Row, false, func, null, select, update
+from sqlalchemy import Row, func, select, text, update
 
-from ablatio.store.claims import ClaimedCall
+from ablatio.store.claims import CLAIMED_COLUMNS, ClaimedCall
 from ablatio.store.database import engine, execute
 from ablatio.store.fleet import from_now
 from ablatio.store.tables import analyses, batches, calls, runs
+
+_OPEN_CALLS = text(f"""
+    SELECT {CLAIMED_COLUMNS} FROM calls
+    JOIN runs ON runs.id = calls.run_id JOIN analyses ON analyses.id = calls.analysis_id
+    WHERE calls.batch_id = :batch AND calls.status = 'batched' ORDER BY calls.number
+""")
 
 
 def claim(batch_id: str, ticket: int) -> Row[Any] | None:
@@ -23,13 +29,7 @@ def claim(batch_id: str, ticket: int) -> Row[Any] | None:
 
 
 def open_calls(batch: Row[Any]) -> list[ClaimedCall]:
-    query = (
-        select(*calls.c["id", "ticket", "analysis_id", "run_id"], runs.c.model)
-        .add_columns(*calls.c["condition_id", "scenario", "attempts"], false(), null(), null())
-        .join(runs, runs.c.id == calls.c.run_id)
-        .where(calls.c.batch_id == batch.id, calls.c.status == "batched")
-    )
-    return [ClaimedCall(*row) for row in execute(query.order_by(calls.c.number))]
+    return [ClaimedCall.of(row) for row in execute(_OPEN_CALLS, batch=batch.id)]
 
 
 def announce(batch: Row[Any]) -> bool:

@@ -1,8 +1,10 @@
 """Connections to Postgres and Redis."""
 
+from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
+import psycopg
 import redis
 from sqlalchemy import Connection, Engine, Executable, Row, create_engine, make_url
 from sqlalchemy.exc import InterfaceError, OperationalError, TimeoutError
@@ -36,6 +38,17 @@ def execute(statement: Executable, **parameters: Any) -> list[Row[*tuple[Any, ..
     with autocommit() as connection:
         result = connection.execute(statement, parameters)
         return list(result) if result.returns_rows else []
+
+
+def copy_rows(connection: Connection, columns: str, rows: Iterable[Sequence[Any]]) -> None:
+    """The quickest way to insert many rows. `columns` is as in `table (first, second)`."""
+    driver = cast(psycopg.Connection, connection.connection.driver_connection)
+    try:
+        with driver.cursor() as cursor, cursor.copy(f"COPY {columns} FROM STDIN") as copy:
+            for row in rows:
+                copy.write_row(row)
+    except psycopg.OperationalError as error:  # SQLAlchemy doesn't see this one.
+        raise OperationalError("COPY", None, error) from error
 
 
 def _required(url: str | None, variable: str) -> str:

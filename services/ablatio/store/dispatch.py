@@ -11,7 +11,7 @@ from typing import Any
 from sqlalchemy import Connection, Row, Table, func, select, text, update
 
 from ablatio.config import settings
-from ablatio.store import claims
+from ablatio.store import spending
 from ablatio.store.database import autocommit, engine
 from ablatio.store.fleet import from_now
 from ablatio.store.tables import analyses, calls
@@ -34,7 +34,8 @@ _RUNS = text("""
         FROM under_way GROUP BY run_id
     )
     SELECT runs.id, CAST(analyses.id AS text), keys.id, model, analyses.status, analyses.ticket,
-        batch, total, done, failed, cached, input_tokens + output_tokens,
+        batch AND role = 'tested', role = 'embedding',
+        total, done, failed, cached, input_tokens + output_tokens,
         dialect IS NOT NULL, failure_streak, coalesce(rest_until > now(), false),
         (SELECT number FROM calls WHERE run_id = runs.id AND status = 'pending'
          ORDER BY number LIMIT 1) IS NOT NULL,
@@ -96,6 +97,7 @@ class Run:
     status: str
     ticket: int
     batch: bool
+    embeds: bool
     total: int
     done: int
     failed: int
@@ -172,7 +174,7 @@ class Leader:
                 .returning(*calls.c["run_id", "worst_usd"])
             ).all()
             for run_id, worst_usd in sorted(map(tuple, sent)):
-                claims.write_off(connection, run_id, worst_usd)
+                spending.write_off(connection, run_id, worst_usd)
         return lost + len(sent)
 
     def hand_out(self, table: Table) -> list[Row[Any]]:

@@ -23,12 +23,13 @@ from ablatio.documents import ACTIVE, State
 from ablatio.errors import NotFound
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Results
+from ablatio.method.studies import study_name
 from ablatio.store.database import engine, execute
 from ablatio.store.fleet import from_now
-from ablatio.store.tables import analyses, answers, batches, calls, notices, results, runs
+from ablatio.store.tables import Role, analyses, answers, batches, calls, notices, results, runs
 
-ANSWERS_LOCK = 0xAB1A_0002
-"""Shared by those who reuse answers, exclusive for those who delete them."""
+REPLIES_LOCK = 0xAB1A_0002
+"""Shared by those who reuse replies, exclusive for those who delete them."""
 
 _OPEN_BATCH = exists().where(batches.c.analysis_id == analyses.c.id, batches.c.due_at.is_not(None))
 
@@ -58,6 +59,7 @@ def create(
         id=str(uuid.uuid4()),
         key_id=key_id,
         experiment=experiment.model_dump_json(),
+        study=study_name(spec),
         status="queued",
         idempotency_key=idempotency_key,
         spec_hash=spec_hash,
@@ -138,7 +140,8 @@ def stop(analysis_id: str, status: State, reason: str, ticket: int | None = None
 
 
 def has_open_calls(connection: Connection, analysis_id: str) -> bool:
-    unfinished = runs.c.done + runs.c.failed < runs.c.total
+    """Embedding calls aside."""
+    unfinished = (runs.c.done + runs.c.failed < runs.c.total) & (runs.c.role != Role.EMBEDDING)
     query = select(exists().where(runs.c.analysis_id == analysis_id, unfinished))
     return bool(connection.scalar(query))
 
@@ -147,9 +150,8 @@ def reopen_calls(connection: Connection, analysis_id: str) -> int:
     """Give the failed calls, and those that were failing, a fresh start. Counts the former."""
     afresh = {"attempts": 0, "first_failed_at": None}
     own = calls.c.analysis_id == analysis_id
-    connection.execute(
-        update(calls).where(own, calls.c.attempts > 0, calls.c.status != "done").values(afresh)
-    )
+    failing = (calls.c.attempts > 0) | calls.c.first_failed_at.is_not(None)
+    connection.execute(update(calls).where(own, failing, calls.c.status != "done").values(afresh))
     reopened = connection.execute(
         update(calls)
         .where(own, calls.c.status == "failed")
@@ -183,8 +185,8 @@ def finish(connection: Connection, analysis: Row[Any], document: Results) -> Non
 
 
 def remove(connection: Connection, analysis_id: str) -> None:
-    """Delete a locked analysis, with every answer that no other analysis has reused."""
-    connection.execute(select(func.pg_advisory_xact_lock(ANSWERS_LOCK)))
+    """Delete a locked analysis, with every reply that no other analysis has reused."""
+    connection.execute(select(func.pg_advisory_xact_lock(REPLIES_LOCK)))
     answer_ids = connection.scalars(
         delete(calls).where(calls.c.analysis_id == analysis_id).returning(calls.c.answer_id)
     ).all()

@@ -9,8 +9,8 @@ from redis import RedisError
 from sqlalchemy import func, select
 
 from ablatio.documents import ACTIVE
-from ablatio.store.answers import StoredReply
 from ablatio.store.database import execute, redis_client
+from ablatio.store.replies import StoredReply
 from ablatio.store.tables import analyses, runs
 
 LATENCY_BUCKETS = (0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0, 120.0, float("inf"))
@@ -29,15 +29,15 @@ def count(amounts: dict[Series, float]) -> None:
         pipeline.execute()
 
 
-def count_answers(answers: Iterable[StoredReply]) -> None:
+def count_replies(replies: Iterable[StoredReply], outcome: str = "done") -> None:
     amounts: dict[Series, float] = defaultdict(float)
-    for answer in answers:
-        model = answer.model
-        amounts["calls", model, "cut_off" if answer.finish_reason == "length" else "done"] += 1
-        amounts["cost", model, ""] += answer.cost_usd or 0
-        for kind, tokens in answer.tokens.items():
+    for reply in replies:
+        model = reply.model
+        amounts["calls", model, "cut_off" if reply.finish_reason == "length" else outcome] += 1
+        amounts["cost", model, ""] += reply.cost_usd or 0
+        for kind, tokens in reply.tokens.items():
             amounts["tokens", model, kind.removesuffix("_tokens")] += tokens
-        if (seconds := answer.latency_seconds) is not None:
+        if (seconds := reply.latency_seconds) is not None:
             bucket = next(bound for bound in LATENCY_BUCKETS if seconds <= bound)
             amounts["latency", model, str(bucket)] += 1
             amounts["latency", model, "sum"] += seconds

@@ -1,38 +1,39 @@
-"""Writes a round of calls, with stored answers already filled in."""
+"""Writes a round of calls, with the stored replies that they reuse already filled in."""
 
+import itertools
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict, dataclass
-from typing import cast
+from typing import Any
 
-import psycopg
-from sqlalchemy import Connection, func, insert, select, text, update
+from sqlalchemy import Connection, Row, func, insert, select, text, update
 
 from ablatio.method.evidence import Call
-from ablatio.store.lifecycle import ANSWERS_LOCK
-from ablatio.store.tables import conditions, runs
+from ablatio.method.prompt.request import EmbeddingRequest
+from ablatio.store.database import copy_rows
+from ablatio.store.lifecycle import REPLIES_LOCK
+from ablatio.store.tables import Role, calls, conditions, runs
 
 # Keys travel as one string of 32-byte pieces, which is far quicker to send than an array.
 _REUSABLE = text("""
-    SELECT answer.request_key, answer.id, answer.finish_reason = 'length' AS cut_off
+    SELECT reply.request_key, reply.id, reply.finish_reason = 'length' AS cut_off
     FROM generate_series(1, length(:keys), 32) AS start,
     LATERAL (
         SELECT request_key, id, finish_reason FROM answers
         WHERE request_key = substr(:keys, start, 32)
         ORDER BY created_at DESC LIMIT 1
-    ) AS answer
+    ) AS reply
 """)
 
-_COPY = """
-    COPY calls (analysis_id, number, run_id, condition_id, scenario, repeat, round, status,
-                request_key, input_bytes, worst_usd, cache_prompt, warms_cache, answer_id,
-                finished_at)
-    FROM STDIN
+_COLUMNS = """
+    calls (analysis_id, number, run_id, condition_id, scenario, repeat, round, status, optional,
+           extra_scenario, prefix_part, messages_part, request_key, input_bytes, worst_usd,
+           cache_prompt, warms_cache, answer_id, finished_at)
 """
 
 
 @dataclass(frozen=True, slots=True)
-class StoredAnswer:
+class ReusableReply:
     id: int
     cut_off: bool
 
@@ -40,10 +41,12 @@ class StoredAnswer:
 @dataclass(slots=True)
 class NewCall:
     call: Call
+    prefix_part: int
+    messages_part: int | None
     request_key: bytes | None
     input_bytes: int
-    worst_usd: float
-    reuses: StoredAnswer | None = None
+    worst_usd: float = 0.0
+    reuses: ReusableReply | None = None
     cache_prompt: bool = False
     warms_cache: bool = False
 
@@ -54,33 +57,48 @@ class NewCall:
         return "blocked" if self.cache_prompt and not self.warms_cache else "pending"
 
 
-def stored_answers(connection: Connection, keys: Collection[bytes]) -> dict[bytes, StoredAnswer]:
-    """The newest answer to each request that has one."""
-    connection.execute(select(func.pg_advisory_xact_lock_shared(ANSWERS_LOCK)))
+def reusable_replies(connection: Connection, keys: Collection[bytes]) -> dict[bytes, ReusableReply]:
+    """The newest reply to each request that has one."""
+    connection.execute(select(func.pg_advisory_xact_lock_shared(REPLIES_LOCK)))
     rows = connection.execute(_REUSABLE, {"keys": b"".join(keys)})
-    return {row.request_key: StoredAnswer(row.id, row.cut_off) for row in rows}
+    return {row.request_key: ReusableReply(row.id, row.cut_off) for row in rows}
 
 
-def add(connection: Connection, analysis_id: str, round: int, new: Sequence[NewCall]) -> None:
-    own_runs = connection.execute(
-        select(*runs.c["id", "model", "total"])
-        .where(runs.c.analysis_id == analysis_id)
-        .order_by(runs.c.id)
-    ).all()
+def add(
+    connection: Connection,
+    analysis_id: str,
+    round: int,
+    new: Sequence[NewCall],
+    spec_scenarios: Collection[str],
+) -> None:
+    own_runs = _runs(connection, analysis_id, new)
     run_ids = {run.model: run.id for run in own_runs}
-    condition_ids = _condition_ids(connection, analysis_id, new)
+    embedders = {run.model for run in own_runs if run.role == Role.EMBEDDING}
+    chats = [item for item in new if item.call.model not in embedders]
+    condition_ids = _condition_ids(connection, analysis_id, chats)
+    ends = select(func.min(calls.c.number), func.max(calls.c.number))
+    lowest, highest = connection.execute(ends.where(calls.c.analysis_id == analysis_id)).one()
+    upwards = itertools.count(max(highest or 0, 0) + 1)
+    downwards = itertools.count(min(lowest or 0, 0) - 1, -1)
     now = str(connection.scalar(func.now()))
-    driver = cast(psycopg.Connection, connection.connection.driver_connection)
-    with driver.cursor() as cursor, cursor.copy(_COPY) as copy:
-        for number, item in enumerate(new, sum(run.total for run in own_runs) + 1):
-            model, condition, scenario, repeat = item.call[:4]
-            place = (analysis_id, number, run_ids[model], condition_ids[condition.name])
-            request = (item.request_key, item.input_bytes, item.worst_usd)
-            caching = (item.cache_prompt, item.warms_cache)
-            answer = (item.reuses.id, now) if item.reuses else (None, None)
-            copy.write_row(
-                (*place, scenario, repeat, round, item.status, *request, *caching, *answer)
+
+    def rows() -> Iterator[tuple[Any, ...]]:
+        for item in new:
+            call = item.call
+            if call.model in embedders:
+                number, condition_id = next(downwards), None
+            else:
+                number, condition_id = next(upwards), condition_ids[call.condition.name]
+            yield (
+                *(analysis_id, number, run_ids[call.model], condition_id, call.scenario),
+                *(call.repeat, round, item.status, call.optional),
+                call.scenario not in spec_scenarios,
+                *(item.prefix_part, item.messages_part, item.request_key),
+                *(item.input_bytes, item.worst_usd, item.cache_prompt, item.warms_cache),
+                *((item.reuses.id, now) if item.reuses else (None, None)),
             )
+
+    copy_rows(connection, _COLUMNS, rows())
     total = Counter(item.call.model for item in new)
     cached = Counter(item.call.model for item in new if item.reuses)
     cut_off = Counter(item.call.model for item in new if item.reuses and item.reuses.cut_off)
@@ -95,6 +113,17 @@ def add(connection: Connection, analysis_id: str, round: int, new: Sequence[NewC
                 cut_off=runs.c.cut_off + cut_off[model],
             )
         )
+
+
+def _runs(connection: Connection, analysis_id: str, new: Sequence[NewCall]) -> Sequence[Row[Any]]:
+    """The analysis's runs, after adding one for each model that it has not called before."""
+    own = select(*runs.c["model", "id", "role"]).where(runs.c.analysis_id == analysis_id)
+    known = set(connection.scalars(own))
+    for model, request in {item.call.model: item.call.request for item in new}.items():
+        if model not in known:
+            role = Role.EMBEDDING if isinstance(request, EmbeddingRequest) else Role.OTHER
+            connection.execute(insert(runs).values(analysis_id=analysis_id, model=model, role=role))
+    return connection.execute(own.order_by(runs.c.id)).all()
 
 
 def _condition_ids(

@@ -6,27 +6,36 @@ from typing import Any
 from sqlalchemy import BigInteger, Row, Select, bindparam, cast, exists, func, or_, select, true
 from sqlalchemy.dialects.postgresql import aggregate_order_by
 
-from ablatio.documents import ACTIVE, CallCounts, Spending, State, Status
+from ablatio.documents import ACTIVE, CallCounts, EmbeddingUsage, Spending, State, Status
 from ablatio.errors import Conflict, NotFound
 from ablatio.method.experiment import Experiment
+from ablatio.method.studies import study_name
 from ablatio.store.database import execute
 from ablatio.store.fleet import ALIVE
 from ablatio.store.lifecycle import checked_id, no_such_analysis
-from ablatio.store.tables import TOKEN_COUNTS, analyses, keys, results, runs
+from ablatio.store.tables import TOKEN_COUNTS, Role, analyses, keys, results, runs
 
 NO_WORKER = "No worker is up. Start one with `ablatio worker`, and the analysis goes on by itself."
 _CALL_COUNTS = ("total", "done", "failed", "cached", "cut_off")
 _OWN_FIELDS = (
-    *("id", "name", "status", "reason", "design", "round", "budget_usd", "max_calls"),
+    *("id", "name", "status", "reason", "design", "study", "round", "budget_usd", "max_calls"),
     *("results_version", "created_at", "updated_at"),
 )
 
+_embeds = runs.c.role == Role.EMBEDDING
+_models = func.array_agg(aggregate_order_by(runs.c.model, runs.c.id))
 _totals = (
     select(
-        *(cast(func.sum(runs.c[n]), BigInteger).label(n) for n in _CALL_COUNTS + TOKEN_COUNTS),
+        *(
+            cast(func.sum(runs.c[name]).filter(~_embeds), BigInteger).label(name)
+            for name in _CALL_COUNTS + TOKEN_COUNTS
+        ),
         func.sum(runs.c.cost_usd).label("cost_usd"),
         func.bool_or(runs.c.unpriced).label("unpriced"),
-        func.array_agg(aggregate_order_by(runs.c.model, runs.c.id)).label("models"),
+        _models.filter(runs.c.role == Role.TESTED).label("models"),
+        cast(func.sum(runs.c.input_tokens).filter(_embeds), BigInteger).label("embedded_tokens"),
+        func.sum(runs.c.cost_usd).filter(_embeds).label("embedding_usd"),
+        func.bool_or(runs.c.unpriced).filter(_embeds).label("embedding_unpriced"),
     )
     .where(runs.c.analysis_id == analyses.c.id)
     .lateral()
@@ -91,6 +100,10 @@ def _status(row: Row[Any]) -> Status:
     values = row._asdict()
     if row.status in ACTIVE and not row.staffed:
         values["reason"] = NO_WORKER
+    values["study"] = row.study or study_name(experiment(row.id).spec)
+    if row.embedded_tokens is not None:
+        usd = None if row.embedding_unpriced else round(row.embedding_usd, 10)
+        values["embeddings"] = EmbeddingUsage(tokens=row.embedded_tokens, cost_usd=usd)
     counts = CallCounts(**values, missing=row.failed + row.cut_off)
     cost = None if row.unpriced else round(row.cost_usd, 10)
     return Status(**values, calls=counts, usage=Spending(**values | {"cost_usd": cost}))

@@ -5,6 +5,7 @@ common. `due_at` is when the dispatcher next hands it out; a worker keeps pushin
 is busy with it. `ticket` counts up each time, so that an outdated task finds nothing to do.
 """
 
+from enum import StrEnum
 from typing import Any
 
 from sqlalchemy import (
@@ -22,6 +23,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    SmallInteger,
     Table,
     Text,
     TypeDecorator,
@@ -39,6 +41,17 @@ TOKEN_COUNTS = (
     "output_tokens",
     "reasoning_tokens",
 )
+
+
+class Role(StrEnum):
+    """Why an analysis calls a model."""
+
+    TESTED = "tested"
+    """It is one of the spec's `models`. Only these are listed in the status, and batched."""
+    OTHER = "other"
+    """Any other chat model, such as the writer."""
+    EMBEDDING = "embedding"
+    """Its calls cost money, but are in no count, limit or list of calls."""
 
 
 def exact_bytes(value: str) -> bytes:
@@ -121,6 +134,7 @@ analyses = Table(
     Column("key_id", ForeignKey("keys.id"), nullable=False),
     Column("name", Text),
     Column("design", Text, nullable=False),
+    Column("study", Text),  # Null if an API of release 1.0.0 wrote the row during the upgrade.
     Column("experiment", Text, nullable=False),  # JSON
     Column("status", Text, nullable=False, index=True),
     Column("reason", ExactText),
@@ -150,15 +164,16 @@ runs = Table(
     _serial_id(),
     _analysis_id(),
     Column("model", Text, nullable=False),
-    Column("dialect", JSON(none_as_null=True)),  # Null until the first answer.
+    Column("role", Text, nullable=False, server_default="tested"),
+    Column("dialect", JSON(none_as_null=True)),  # Null until the first reply.
     *map(_count, ("total", "done", "failed", "cached", "cut_off", *TOKEN_COUNTS)),
     _dollars("cost_usd"),
-    # The most that calls which ended without an answer may have cost. Budgets count it.
+    # The most that calls which ended without a reply may have cost. Budgets count it.
     _dollars("unconfirmed_usd"),
     _flag("unpriced"),
     _time("answered_at"),
     _count("failure_streak"),
-    _time("troubled_since"),
+    _time("troubled_since"),  # The first failure or refusal that no reply has followed.
     _time("rest_until"),
     UniqueConstraint("analysis_id", "model"),
 )
@@ -172,13 +187,23 @@ conditions = Table(
     Column("definition", JSON, nullable=False),
 )
 
+# What the calls' requests are made of: see `request_parts`.
+request_parts = Table(
+    "request_parts",
+    metadata,
+    _analysis_id(primary_key=True),
+    Column("number", Integer, primary_key=True),
+    Column("hash", LargeBinary, nullable=False),
+    Column("content", ExactText, nullable=False),  # JSON
+)
+
 # A paid reply. Several calls may share one; it goes when the last of them does.
 answers = Table(
     "answers",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),  # Of the call that paid.
     Column("analysis_id", Uuid(as_uuid=False), nullable=False),
-    Column("request_key", LargeBinary, index=True),
+    Column("request_key", LargeBinary, index=True),  # Null if it must not be reused.
     Column("raw", LargeBinary, nullable=False),
     Column("text", ExactText, nullable=False),
     Column("reasoning", ExactText, nullable=False),
@@ -198,16 +223,17 @@ calls = Table(
     "calls",
     metadata,
     _serial_id(),
-    Column("number", Integer, nullable=False),  # The order within the analysis.
+    # The order within the analysis: from 1 upwards, and for embedding calls from -1 downwards.
+    Column("number", Integer, nullable=False),
     # No foreign keys on these three: checks slow a large submission. `lifecycle.remove` deletes.
     Column("analysis_id", Uuid(as_uuid=False), nullable=False),
     Column("run_id", BigInteger, nullable=False),
-    Column("condition_id", BigInteger, nullable=False),
+    Column("condition_id", BigInteger),  # Null for an embedding call.
     Column("scenario", Text, nullable=False),
     Column("repeat", Integer, nullable=False),
     Column("round", Integer, nullable=False),
     Column("status", Text, nullable=False),
-    Column("request_key", LargeBinary),  # Null for a draw that must be fresh.
+    Column("request_key", LargeBinary),  # Null for a call that needs a fresh reply.
     Column("input_bytes", Integer, nullable=False),
     _dollars("worst_usd"),  # Reserved from the budgets while the call is under way.
     _flag("cache_prompt"),
@@ -220,6 +246,12 @@ calls = Table(
     Column("batch_id", Uuid(as_uuid=False)),
     Column("answer_id", ForeignKey("answers.id")),
     _time("finished_at"),
+    # Numbers of `request_parts`. Both are null for a call of release 1.0.0 until it is sent.
+    Column("prefix_part", Integer),
+    Column("messages_part", Integer),
+    Column("blank_tries", SmallInteger, nullable=False, server_default="0"),
+    _flag("optional"),
+    _flag("extra_scenario"),  # `scenario` is a study's own label, and none of the spec's.
     UniqueConstraint("analysis_id", "number"),
     UniqueConstraint("condition_id", "run_id", "scenario", "repeat"),
     Index("calls_pending", "run_id", "number", postgresql_where=text("status = 'pending'")),
@@ -227,6 +259,12 @@ calls = Table(
         "calls_under_way",
         "due_at",
         postgresql_where=text("status IN ('queued', 'running', 'waiting')"),
+    ),
+    Index("calls_blocked", "run_id", "prefix_part", postgresql_where=text("status = 'blocked'")),
+    Index(
+        "calls_optional",
+        "run_id",
+        postgresql_where=text("optional AND status IN ('pending', 'waiting', 'blocked')"),
     ),
     Index("calls_batched", "batch_id", postgresql_where=text("status = 'batched'")),
     Index("calls_answer", "answer_id", postgresql_where=text("answer_id IS NOT NULL")),

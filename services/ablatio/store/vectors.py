@@ -1,38 +1,56 @@
-"""Keeps each embedding, so that none is paid for or computed twice."""
+"""Keeps each embedding of an analysis, so that none is paid for or computed twice."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
-from ablatio.method.evidence import Embed
 from ablatio.store.database import execute
 from ablatio.store.tables import embeddings
 
 _TEXTS_AT_ONCE = 128
 
 
-def remembering(embed: Embed, model: str, analysis_id: str) -> Embed:
-    own = {"analysis_id": analysis_id, "model": model}
+class Vectors:
+    def __init__(self, analysis_id: str, model: str) -> None:
+        self._own = {"analysis_id": analysis_id, "model": model}
 
-    def vectors_of(texts: Sequence[str]) -> list[bytes]:
-        hashes = {text: hashlib.sha256(text.encode()).digest() for text in texts}
-        query = select(*embeddings.c["text_hash", "vector"]).filter_by(**own)
-        rows = execute(query.where(embeddings.c.text_hash.in_(hashes.values())))
-        known = {row.text_hash: row.vector for row in rows}
-        if new := [text for text, digest in hashes.items() if digest not in known]:
-            vectors = (np.asarray(vector, "<f4").tobytes() for vector in embed(new))
-            fresh = dict(zip(map(hashes.__getitem__, new), vectors, strict=True))
-            values = [own | {"text_hash": h, "vector": vector} for h, vector in fresh.items()]
-            execute(insert(embeddings).values(values).on_conflict_do_nothing())
-            known |= fresh
-        return [known[hashes[text]] for text in texts]
+    def missing(self, texts: Iterable[str]) -> list[str]:
+        """Each text that has no vector yet, once, in order."""
+        by_hash = {_hash(text): text for text in texts}
+        query = select(embeddings.c.text_hash).filter_by(**self._own)
+        for hashes in _groups(list(by_hash)):
+            for row in execute(query.where(embeddings.c.text_hash.in_(hashes))):
+                del by_hash[row.text_hash]
+        return list(by_hash.values())
 
-    def embed_once(texts: Sequence[str]) -> NDArray[np.float32]:
-        parts = (texts[at : at + _TEXTS_AT_ONCE] for at in range(0, len(texts), _TEXTS_AT_ONCE))
-        return np.array([np.frombuffer(v, "<f4") for part in parts for v in vectors_of(part)])
+    def save(self, texts: Sequence[str], vectors: Iterable[Any]) -> None:
+        rows = [
+            self._own | {"text_hash": _hash(text), "vector": np.asarray(vector, "<f4").tobytes()}
+            for text, vector in zip(texts, vectors, strict=True)
+        ]
+        for group in _groups(rows):
+            execute(insert(embeddings).values(group).on_conflict_do_nothing())
 
-    return embed_once
+    def load(self, texts: Sequence[str]) -> NDArray[np.float32]:
+        """Every text must have a vector."""
+        hashes = [_hash(text) for text in texts]
+        query = select(*embeddings.c["text_hash", "vector"]).filter_by(**self._own)
+        known = {
+            row.text_hash: row.vector
+            for group in _groups(hashes)
+            for row in execute(query.where(embeddings.c.text_hash.in_(group)))
+        }
+        return np.array([np.frombuffer(known[digest], "<f4") for digest in hashes])
+
+
+def _hash(text: str) -> bytes:
+    return hashlib.sha256(text.encode()).digest()
+
+
+def _groups(items: Sequence[Any]) -> Iterable[Sequence[Any]]:
+    return (items[at : at + _TEXTS_AT_ONCE] for at in range(0, len(items), _TEXTS_AT_ONCE))

@@ -1,4 +1,4 @@
-"""Stores paid answers."""
+"""Stores paid replies, in the table `answers`."""
 
 import json
 from collections.abc import Sequence
@@ -11,11 +11,11 @@ from ablatio.store.database import execute
 from ablatio.store.tables import exact_bytes
 
 # One statement, so that the totals' rows, which every worker needs, are never locked across a
-# round trip. The first answer to arrive is kept, even from a worker whose lease has run out.
+# round trip. The first reply to arrive is kept, even from a worker whose lease has run out.
 # Rows are locked in the order of their ids, or two workers could deadlock.
 _SAVE = text("""
     WITH open AS (
-        SELECT id, analysis_id, run_id, condition_id, status, request_key, warms_cache, worst_usd
+        SELECT id, analysis_id, run_id, prefix_part, status, request_key, warms_cache, worst_usd
         FROM calls WHERE id = ANY(CAST(:ids AS bigint[])) AND status <> 'done'
         ORDER BY id FOR NO KEY UPDATE
     ), stored AS (
@@ -23,11 +23,13 @@ _SAVE = text("""
             id, analysis_id, request_key, raw, text, reasoning, tool_calls, finish_reason,
             model_version, temperature, thinking_blocks, input_tokens, cached_input_tokens,
             cache_write_tokens, output_tokens, reasoning_tokens, cost_usd, latency_seconds)
-        SELECT id, open.analysis_id, open.request_key, raw, text, reasoning, tool_calls,
+        SELECT id, open.analysis_id,
+            CASE WHEN id <> ALL(CAST(:blanks AS bigint[])) THEN open.request_key END,
+            raw, text, reasoning, tool_calls,
             finish_reason, model_version, temperature, thinking_blocks, input_tokens,
             cached_input_tokens, cache_write_tokens, output_tokens, reasoning_tokens, cost_usd,
             latency_seconds
-        FROM json_populate_recordset(NULL::answers, CAST(:answers AS json)) JOIN open USING (id)
+        FROM json_populate_recordset(NULL::answers, CAST(:replies AS json)) JOIN open USING (id)
         RETURNING id, finish_reason, input_tokens, cached_input_tokens, cache_write_tokens,
             output_tokens, reasoning_tokens, cost_usd
     ), closed AS (
@@ -38,8 +40,9 @@ _SAVE = text("""
         WHERE id = ANY(ARRAY(
             SELECT unnest(ARRAY(
                 SELECT id FROM calls
-                WHERE condition_id = open.condition_id AND run_id = open.run_id))
-            FROM open WHERE warms_cache)) AND status = 'blocked'
+                WHERE run_id = open.run_id AND prefix_part = open.prefix_part
+                  AND status = 'blocked'))
+            FROM open WHERE warms_cache)) AND status || '' = 'blocked'
     ), sums AS (
         SELECT run_id, open.analysis_id, count(*) AS done,
             count(*) FILTER (WHERE status = 'failed') AS no_longer_failed,
@@ -94,30 +97,34 @@ class StoredReply:
     tokens: dict[str, int]
     cost_usd: float | None
     latency_seconds: float | None
+    blank: bool
+    """It has no text and no tool call. It is stored without its key, and so never reused."""
 
 
-def save(answers: Sequence[StoredReply]) -> None:
-    """Store each answer and update every total with it. Saving one twice changes nothing."""
-    by_call = {answer.call_id: answer for answer in answers}
-    execute(_SAVE, ids=list(by_call), answers=json.dumps([_row(a) for a in by_call.values()]))
+def save(replies: Sequence[StoredReply]) -> None:
+    """Store each reply and update every total with it. Saving one twice changes nothing."""
+    by_call = {reply.call_id: reply for reply in replies}
+    rows = json.dumps([_row(reply) for reply in by_call.values()])
+    blanks = [id for id, reply in by_call.items() if reply.blank]
+    execute(_SAVE, ids=list(by_call), replies=rows, blanks=blanks)
 
 
-def _row(answer: StoredReply) -> dict[str, object]:
+def _row(reply: StoredReply) -> dict[str, object]:
     return {
-        "id": answer.call_id,
-        "raw": "\\x" + answer.raw.hex(),
-        "text": _bytea(answer.text),
-        "reasoning": _bytea(answer.reasoning),
+        "id": reply.call_id,
+        "raw": "\\x" + reply.raw.hex(),
+        "text": _bytea(reply.text),
+        "reasoning": _bytea(reply.reasoning),
         "tool_calls": _bytea(
-            json.dumps([{"name": c.name, "arguments": c.arguments} for c in answer.tool_calls])
+            json.dumps([{"name": c.name, "arguments": c.arguments} for c in reply.tool_calls])
         ),
-        "model_version": _bytea(answer.model_version),
-        "finish_reason": answer.finish_reason,
-        "thinking_blocks": answer.thinking_blocks,
-        "temperature": answer.temperature,
-        "cost_usd": answer.cost_usd,
-        "latency_seconds": answer.latency_seconds,
-        **answer.tokens,
+        "model_version": _bytea(reply.model_version),
+        "finish_reason": reply.finish_reason,
+        "thinking_blocks": reply.thinking_blocks,
+        "temperature": reply.temperature,
+        "cost_usd": reply.cost_usd,
+        "latency_seconds": reply.latency_seconds,
+        **reply.tokens,
     }
 
 

@@ -1,0 +1,75 @@
+"""Takes an analysis one step on, once all its calls have ended: to more calls, or to results."""
+
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal
+
+from ablatio.documents import Status
+from ablatio.engine import embedding
+from ablatio.engine.estimates import probable_cost
+from ablatio.engine.rounds import add_round, is_batched
+from ablatio.method.experiment import Experiment
+from ablatio.method.prompt.request import Request
+from ablatio.method.results import Caution, Results
+from ablatio.method.studies import study_of
+from ablatio.method.studies.study import Budget
+from ablatio.providers.types import Dialect
+from ablatio.store import evidence, lifecycle, spending, statuses
+from ablatio.store.database import engine
+
+Outcome = Literal["embedding", "next round", "done", "outdated"]
+
+
+def take_step(analysis_id: str, ticket: int, rescoring: bool) -> Outcome:
+    """It may run twice for one analysis. Only the holder of the current ticket commits."""
+    experiment, stored = statuses.experiment(analysis_id), evidence.StoredEvidence(analysis_id)
+    spec, study = experiment.spec, study_of(experiment)
+    embeddings = []
+    if spec.semantic == "voyage_api":
+        embeddings = embedding.calls_needed(analysis_id, study.texts_to_embed(stored))
+    step = embeddings or study.step(
+        stored,
+        _budget(experiment, statuses.status(analysis_id), rescoring),
+        embedding.embedder(analysis_id, spec.semantic),
+    )
+    if isinstance(step, Results):
+        step.warnings += _settings_not_followed(experiment, analysis_id)
+    with engine().begin() as connection:
+        analysis = lifecycle.lock(connection, analysis_id)
+        if analysis.ticket != ticket:
+            return "outdated"
+        if isinstance(step, Results):
+            lifecycle.finish(connection, analysis, step)
+            return "done"
+        round = analysis.round if embeddings else analysis.round + 1
+        add_round(connection, analysis_id, spec, round, step)
+        lifecycle.move(connection, analysis_id, "running", round=round)
+        return "embedding" if embeddings else "next round"
+
+
+def _budget(experiment: Experiment, status: Status, rescoring: bool) -> Budget:
+    # Resuming may have raised max_calls.
+    spec = experiment.spec.model_copy(update={"max_calls": status.max_calls})
+    most = study_of(experiment.model_copy(update={"spec": spec})).allowance().most
+    mean_output_tokens = cache(lambda: evidence.mean_output_tokens(status.id))
+
+    def cost_of(request: Request) -> float:
+        mean = mean_output_tokens().get(request.model)
+        return probable_cost(request, mean, is_batched(spec, request.model))
+
+    calls = 0 if rescoring else max(0, most - status.calls.total)
+    return Budget(calls, spending.usd_left(status.id), cost_of)
+
+
+def _settings_not_followed(experiment: Experiment, analysis_id: str) -> Iterator[Caution]:
+    if experiment.spec.temperature is not None:
+        for model in evidence.models_without_temperature(analysis_id):
+            yield Caution(
+                code="temperature_dropped",
+                message=f"{model} refused the temperature, so it ran at its own default. "
+                "Its outputs vary more from call to call, and that noise counts as impact.",
+            )
+    for model, dialect in evidence.dialects(analysis_id).items():
+        if Dialect(**dialect).tools_without_reasoning:
+            message = f"{model} takes tools only with reasoning switched off, so it ran without."
+            yield Caution(code="reasoning_off", message=message)

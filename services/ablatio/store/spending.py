@@ -1,0 +1,80 @@
+"""Charges that come with no stored reply, and what an analysis's budgets still allow."""
+
+import math
+from collections.abc import Mapping
+
+from sqlalchemy import Connection, func, select, text, update
+from sqlalchemy.dialects.postgresql import insert
+
+from ablatio.store.database import execute
+from ablatio.store.tables import analyses, calls, runs, spending
+
+# `least` passes over nulls, so a budget that is not set doesn't count.
+_USD_LEFT = text("""
+    WITH reserved AS (
+        SELECT analysis_id, worst_usd FROM calls WHERE status IN ('queued', 'running')
+        UNION ALL SELECT analysis_id, worst_usd FROM batches WHERE due_at IS NOT NULL
+    )
+    SELECT least(
+        budget_usd - (
+            SELECT sum(cost_usd + unconfirmed_usd) FROM runs WHERE analysis_id = analyses.id),
+        monthly_budget_usd - coalesce(spending.cost_usd + spending.unconfirmed_usd, 0) - (
+            SELECT coalesce(sum(worst_usd), 0)
+            FROM reserved JOIN analyses AS other ON other.id = analysis_id
+            WHERE other.key_id = keys.id))
+    FROM analyses
+    JOIN keys ON keys.id = analyses.key_id
+    LEFT JOIN spending ON spending.key_id = keys.id AND month = date_trunc('month', now())
+    WHERE analyses.id = :analysis
+""")
+
+
+def usd_left(analysis_id: str) -> float:
+    """Under `budget_usd` and the key's monthly budget, less the largest reservation of any call so
+    far. The last call is sent only if its whole reservation fits."""
+    left = next((row[0] for row in execute(_USD_LEFT, analysis=analysis_id)), None)
+    if left is None:
+        return math.inf
+    own = (calls.c.analysis_id == analysis_id) & (calls.c.number > 0)
+    [(largest,)] = execute(select(func.max(calls.c.worst_usd)).where(own))
+    return max(0.0, float(left - (largest or 0)))
+
+
+def write_off(connection: Connection, run_id: int, usd: float) -> None:
+    """Count against the budgets what a call without a reply may have cost."""
+    _add(connection, run_id, {"unconfirmed_usd": usd}, {"unconfirmed_usd": usd})
+
+
+def charge(
+    connection: Connection,
+    run_id: int,
+    tokens: Mapping[str, int],
+    cost_usd: float | None,
+    worst_usd: float,
+) -> None:
+    """For a response that was billed and is not kept. An unknown cost counts as `worst_usd`."""
+    if cost_usd is None:
+        dollars = {"unconfirmed_usd": worst_usd}
+        _add(connection, run_id, {**tokens, **dollars}, dollars | {"unpriced_calls": 1})
+        connection.execute(update(runs).where(runs.c.id == run_id).values(unpriced=True))
+    else:
+        _add(connection, run_id, {**tokens, "cost_usd": cost_usd}, {"cost_usd": cost_usd})
+
+
+def _add(
+    connection: Connection, run_id: int, to_run: Mapping[str, float], to_month: Mapping[str, float]
+) -> None:
+    key_id = connection.scalar(
+        update(runs)
+        .where(runs.c.id == run_id, analyses.c.id == runs.c.analysis_id)
+        .values({name: runs.c[name] + amount for name, amount in to_run.items()})
+        .returning(analyses.c.key_id)
+    )
+    connection.execute(
+        insert(spending)
+        .values(key_id=key_id, month=func.date_trunc("month", func.now()), **to_month)
+        .on_conflict_do_update(
+            index_elements=["key_id", "month"],
+            set_={name: spending.c[name] + amount for name, amount in to_month.items()},
+        )
+    )
