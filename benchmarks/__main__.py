@@ -12,6 +12,7 @@ NAMES = [
     "input_limits",
     "report_page",
     "quality",
+    "reach",
     "coverage",
     "splitting",
     "local_model",
