@@ -30,6 +30,7 @@ def main() -> None:
     for system, turns in requests:
         forgetful._openings.clear()
         forgetful._replies.clear()
+        forgetful._greedy.cache_clear()
         replies = []
         for decoder in seconds:
             started = time.perf_counter()

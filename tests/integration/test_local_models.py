@@ -6,21 +6,20 @@ import numpy as np
 import pytest
 
 from ablatio.embedded.models import chat, embeddings
-from ablatio.method.spec import Message
 
 
 def test_the_chat_model_takes_a_fact_from_its_prompt(monkeypatch):
     chat.ensure_model()
-    question = [Message(role="user", content="How long do I have to return a helmet?")]
+    question = [("user", "How long do I have to return a helmet?")]
     role, fact = "You work in a bicycle shop.", "Items may be returned within 45 days."
     brief = "Answer in one short sentence."
 
-    informed = chat.complete(f"{role} {fact} {brief}", question, 60, 0)
+    informed = chat.complete(chat.MODEL, f"{role} {fact} {brief}", question, 60, 0)
     assert "45" in informed.text
     assert not informed.cut_off
     assert informed.model_version.startswith(chat.MODEL)
-    assert "45" not in chat.complete(f"{role} {brief}", question, 20, 0).text
-    assert chat.complete(f"{role} {fact} {brief}", question, 60, 0) == informed
+    assert "45" not in chat.complete(chat.MODEL, f"{role} {brief}", question, 20, 0).text
+    assert chat.complete(chat.MODEL, f"{role} {fact} {brief}", question, 60, 0) == informed
 
     connections = []
     monkeypatch.setattr(socket, "getaddrinfo", lambda *address: connections.append(address) or [])

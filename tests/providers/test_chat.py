@@ -245,6 +245,11 @@ def test_the_local_model_answers_to_either_name(configure, monkeypatch, name):
     assert reply.usage == Usage(input_tokens=9, output_tokens=2)
 
 
+def test_the_name_chooses_the_local_model(configure, monkeypatch):
+    monkeypatch.setattr(local, "complete", lambda name, *_: local.LocalReply(name, False, 9, 2, ""))
+    assert tuple(ask(f"local/{name.upper()}").text for name in local.MODELS) == local.MODELS
+
+
 def test_what_the_local_model_cannot_do_is_named(configure, monkeypatch):
     def too_long(*_):
         raise BadInput("prompt", "is too long.")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -17,13 +18,12 @@ from ablatio.embedded.models.chat_process import ChatModel
 from ablatio.embedded.models.conversion import WINDOW
 from ablatio.embedded.models.decoding import Decoder
 from ablatio.errors import BadInput, Unavailable
-from ablatio.method.spec import Message
 from tests.support.llama import reference_logits, write_tiny_llama
 
 START, END = 1, 2
 SYSTEM = tuple(range(10, 90))
 TURNS = tuple(range(100, 140))
-HELLO = [Message(role="user", content="Hello")]
+HELLO = [("user", "Hello")]
 
 
 @pytest.fixture(autouse=True)
@@ -85,7 +85,24 @@ def test_a_repeated_request_is_neither_read_nor_worked_out_token_by_token():
     reply = decoder.generate(SYSTEM, TURNS, 40, 0)
     runs = count_runs(decoder)
     assert decoder.generate(SYSTEM, TURNS, 40, 0) == reply
-    assert len(runs) == len(reply) / WINDOW
+    assert not runs
+    assert decoder.generate(SYSTEM, TURNS, 32, 0) == reply[:32]
+    assert len(runs) == 32 / WINDOW
+
+
+def test_each_draw_is_from_the_logits_of_the_tokens_before_it_whatever_was_guessed():
+    decoder, seen = new_decoder(), []
+    pick = decoder._pick
+    decoder._pick = lambda logits, temperature: seen.append(logits) or pick(logits, temperature)
+    decoder._random = np.random.default_rng(0)
+    replies = [decoder.generate(SYSTEM, TURNS, 40, 0.1) for _ in range(3)]
+    seen.clear()
+    runs = count_runs(decoder)
+    reply = decoder.generate(SYSTEM, TURNS, 40, 0.1)
+    expected = expected_logits(SYSTEM + TURNS + reply[:-1])[-len(reply) :]
+    assert reply not in replies
+    assert len(reply) / WINDOW < len(runs) < len(reply)
+    assert (np.array(seen) - expected).std(axis=1).max() < 0.1 * expected.std()
 
 
 def test_sampling_follows_the_softmax():
@@ -110,30 +127,52 @@ def test_an_empty_system_prompt_stays_empty():
 
 
 def test_the_context_cuts_a_reply_off_and_refuses_a_longer_prompt():
-    reply = chat.complete("x" * 470, HELLO, 1_000, 0)
+    reply = chat.complete(chat.MODEL, "x" * 470, HELLO, 1_000, 0)
     assert reply.cut_off
     assert reply.input_tokens + reply.output_tokens == 512 - WINDOW
     with pytest.raises(BadInput, match="room for 508"):
-        chat.complete("x" * 600, HELLO, 10, 0)
+        chat.complete(chat.MODEL, "x" * 600, HELLO, 10, 0)
 
 
 def test_a_killed_model_process_is_replaced():
-    first = chat.complete("Be brief.", HELLO, 8, None)
+    first = chat.complete(chat.MODEL, "Be brief.", HELLO, 8, None)
     chat._child.stop()
-    assert chat.complete("Be brief.", HELLO, 8, None) == first
+    assert chat.complete(chat.MODEL, "Be brief.", HELLO, 8, None) == first
 
 
 def test_greenlets_get_their_own_replies_and_the_worker_stays_light():
     script = """
 from gevent import monkey; monkey.patch_all()
 import sys, gevent.pool
-from ablatio.embedded.models.chat import complete
-from ablatio.method.spec import Message
-def ask(n): return complete("", [Message(role="user", content="x" * n)], 4, 0).input_tokens - n
+from ablatio.embedded.models.chat import MODEL, complete
+def ask(n): return complete(MODEL, "", [("user", "x" * n)], 4, 0).input_tokens - n
 assert len(set(gevent.pool.Pool(20).map(ask, range(1, 41)))) == 1
 assert not {"numpy", "onnx", "onnxruntime", "huggingface_hub"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_each_model_answers_from_its_own_files_and_stays_loaded(folder, tmp_path, monkeypatch):
+    small, large = chat.MODELS
+    repo = tmp_path / "hub" / f"models--HuggingFaceTB--{large}"
+    shutil.copytree(folder, repo / "snapshots" / "abc")
+    weights = repo / "snapshots" / "abc" / "model.safetensors"
+    weights.write_bytes(weights.read_bytes()[:-2] + b"\0\0")
+    (repo / "refs").mkdir()
+    (repo / "refs" / "main").write_text("abc")
+    monkeypatch.setenv("HF_HUB_CACHE", str(repo.parent))
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+
+    def versions():
+        return [chat.complete(model, "", HELLO, 4, 0).model_version for model in chat.MODELS]
+
+    first, second = versions()
+    assert first.startswith(small)
+    assert second.startswith(large)
+    assert first.removeprefix(small) != second.removeprefix(large)
+    shutil.rmtree(repo)
+    shutil.rmtree(folder)
+    assert versions() == [first, second]
 
 
 def test_other_weights_get_another_version(folder):
@@ -157,7 +196,7 @@ def test_a_bad_folder_is_explained(folder, name, content, message):
     if content:
         (folder / name).write_bytes(content)
     with pytest.raises(Unavailable, match=message):
-        chat.complete("", HELLO, 4, 0)
+        chat.complete(chat.MODEL, "", HELLO, 4, 0)
 
 
 def test_a_failed_download_names_the_way_round(tmp_path):

@@ -10,7 +10,7 @@ from pydantic import Field
 from ablatio.api.bodies import Body, parse_body
 from ablatio.api.pages.routing import Viewer, for_form, page, page_router
 from ablatio.config import config
-from ablatio.embedded.models.chat import MODEL as LOCAL_MODEL
+from ablatio.embedded.models.chat import MODELS as LOCAL_MODELS
 from ablatio.engine import analyses, planning
 from ablatio.errors import BadInput
 from ablatio.files.documents import parse_json
@@ -49,7 +49,7 @@ def form(key: Viewer, start: str | None = None, confirm: bool = False) -> Respon
     providers = {name: p for name, p in config().providers.items() if p.kind != "voyage"}
     known = [model for status in analyses.search() for model in status.models]
     known += [f"{name}/{model}" for name, p in providers.items() for model in p.prices]
-    known += [f"local/{LOCAL_MODEL}"]
+    known += [f"local/{model}" for model in LOCAL_MODELS]
     return page(
         "new.html",
         key=key,

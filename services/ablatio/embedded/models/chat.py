@@ -1,15 +1,14 @@
-"""The provider `local`: a small real chat model on the CPU, in a child process."""
+"""The provider `local`: small real chat models on the CPU, in a child process."""
 
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ablatio.embedded.models.chat_files import MODEL, chat_files
+from ablatio.embedded.models.chat_files import MODEL, MODELS, PUBLISHER, chat_files
 from ablatio.errors import BadInput, Unavailable
-from ablatio.method.spec import Message
 from ablatio.subprocesses import Subprocess
 
-__all__ = ["MODEL", "LocalReply", "complete", "ensure_model"]
+__all__ = ["MODEL", "MODELS", "LocalReply", "complete", "ensure_model", "model_named"]
 
 _turn = threading.Lock()
 _child: Subprocess | None = None
@@ -24,19 +23,33 @@ class LocalReply:
     model_version: str
 
 
-def ensure_model() -> None:
+def model_named(name: str) -> str | None:
+    """The one of MODELS that the name means, in any case and with or without its publisher."""
+    plain = name.lower().removeprefix(f"{PUBLISHER.lower()}/")
+    return next((model for model in MODELS if model.lower() == plain), None)
+
+
+def ensure_model(model: str = MODEL) -> None:
     """Download and convert the model now, so that no call has to wait for it."""
-    chat_files()
+    chat_files(model)
 
 
 def complete(
-    system: str, messages: Sequence[Message], max_tokens: int, temperature: float | None
+    model: str,
+    system: str,
+    messages: Sequence[tuple[str, str]],
+    max_tokens: int,
+    temperature: float | None,
 ) -> LocalReply:
-    """Callers take turns. With no temperature, or 0, the same request gets the same reply."""
+    """`model` is one of MODELS, and each message is a role and a text.
+
+    Callers take turns. With no temperature, or 0, the same request gets the same reply.
+    """
     global _child
     request = {
+        "model": model,
         "system": system,
-        "messages": [[message.role, message.content] for message in messages],
+        "messages": list(messages),
         "max_tokens": max_tokens,
         "temperature": temperature or 0,
     }

@@ -1,4 +1,4 @@
-"""The child process that holds the chat model. `local.chat` is the other side."""
+"""The child process that holds the chat models that were asked for. `chat` is the other side."""
 
 import json
 from functools import cache
@@ -6,7 +6,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
-from ablatio.embedded.models.chat_files import MODEL, ChatFiles, chat_files
+from ablatio.embedded.models.chat_files import ChatFiles, chat_files
 from ablatio.embedded.models.decoding import Decoder, Tokens
 from ablatio.embedded.models.runtime import loading
 from ablatio.errors import BadInput, Unavailable
@@ -20,7 +20,7 @@ class ChatModel:
             self._tokenizer = Tokenizer.from_file(str(files.tokenizer)).compile()
         config = json.loads(files.config.read_bytes())
         self._decoder = Decoder(files.graph, config)
-        self._version = files.version
+        self._name, self._version = files.model, files.version
         self._start, self._end = config["bos_token_id"], config["eos_token_id"]
 
     def prompt(self, system: str, messages: list[list[str]]) -> tuple[Tokens, Tokens]:
@@ -37,8 +37,8 @@ class ChatModel:
         if length >= context:
             raise BadInput(
                 "prompt",
-                f"with this scenario it has {length:,} tokens, and local/{MODEL} has room for "
-                f"{context:,}, its reply included. Shorten them or use another model.",
+                f"with this scenario it has {length:,} tokens, and local/{self._name} has room "
+                f"for {context:,}, its reply included. Shorten them or use another model.",
             )
         tokens = self._decoder.generate(
             opening, turns, min(max_tokens, context - length), temperature
@@ -60,13 +60,13 @@ class ChatModel:
 
 
 @cache
-def _model() -> ChatModel:
-    return ChatModel(chat_files())
+def _model(name: str) -> ChatModel:
+    return ChatModel(chat_files(name))
 
 
 def _answer(request: dict[str, Any]) -> dict[str, Any]:
     try:
-        return {"reply": _model().reply(**request)}
+        return {"reply": _model(request.pop("model")).reply(**request)}
     except BadInput as error:
         return {"bad_input": [error.problems[0].field, error.problems[0].message]}
     except Unavailable as error:

@@ -1,16 +1,18 @@
 """Generate tokens with the converted model, quickly and repeatably.
 
-An analysis sends many near-copies of one request, and two short cuts use that. The attention
-cache of a prompt's opening is kept for later prompts that open alike. And the model checks a few
-guessed tokens at a time, which costs little more than computing one.
+An analysis sends many near-copies of one request, and three short cuts use that. The attention
+cache of a prompt's opening is kept for later prompts that open alike. The model checks a few
+guessed tokens at a time, which costs little more than computing one. And a request that is
+repeated at temperature 0 gets the reply that it got before.
 
-Neither can change a reply. The request alone fixes how its tokens are grouped into runs of the
-model, so each is always computed in the same place of a run of the same shape, and a token never
-sees the guesses after it.
+None can change a reply. A token never sees the guesses after it. At temperature 0 the request
+alone fixes how its tokens are grouped into runs of the model, so each is always computed in the
+same place of a run of the same shape, and not even the rounding differs.
 """
 
 from collections import OrderedDict, deque
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,10 +25,14 @@ from ablatio.embedded.models.runtime import open_session
 
 CHUNK = 32
 """Prompts are read, and remembered, this many tokens at a time."""
-REMEMBERED_TOKENS = 3_000  # 80 kB each.
+REMEMBERED_TOKENS = 3_000
+REMEMBERED_BYTES = 600_000_000
+"""A token takes 80 kB in the 360M model, and 390 kB in the 1.7B one."""
 REMEMBERED_REPLIES = 200
 GUESS_FROM = (8, 4, 2, 1)
 """A guess is what last followed the same tokens: as many of them as can be matched."""
+SURE_GUESS_FROM = (8, 4, 2)
+"""What last followed a single token is too seldom drawn again to be worth checking."""
 
 Tokens = tuple[int, ...]
 Floats = NDArray[np.float32]
@@ -39,21 +45,31 @@ class Decoder:
         self._session = open_session(model)
         self._openings: OrderedDict[tuple[Tokens, ...], Floats] = OrderedDict()
         self._replies: deque[tuple[Tokens, Tokens]] = deque(maxlen=REMEMBERED_REPLIES)
+        self._greedy = lru_cache(REMEMBERED_REPLIES)(self._generate)
         self._random = np.random.default_rng()
 
     def generate(self, system: Tokens, turns: Tokens, limit: int, temperature: float) -> Tokens:
         """At most `limit` tokens, of which the last is the end token if the reply is whole."""
+        generate = self._generate if temperature else self._greedy
+        return generate(system, turns, limit, temperature)
+
+    def _generate(self, system: Tokens, turns: Tokens, limit: int, temperature: float) -> Tokens:
         self._make_room(len(system) + len(turns) + limit + WINDOW)
         self._read([*_chunks(system), *_chunks(turns[:-1])])
         guesser = _Guesser(system + turns)
         for earlier_turns, reply in self._replies:
             if earlier_turns == turns:
                 guesser.learn(turns[-max(GUESS_FROM) :] + reply)
-        reply = tuple(islice(self._continue([*system, *turns], guesser, temperature), limit))
+        text = [*system, *turns]
+        tokens = (
+            self._sample(text, guesser, temperature) if temperature else self._best(text, guesser)
+        )
+        reply = tuple(islice(tokens, limit))
         self._replies.append((turns, reply))
         return reply
 
     def _read(self, chunks: list[Tokens]) -> None:
+        most = min(REMEMBERED_TOKENS, REMEMBERED_BYTES // self._cache[..., 0, :].nbytes)
         start = 0
         for count, chunk in enumerate(chunks, 1):
             opening = tuple(chunks[:count])
@@ -64,19 +80,20 @@ class Decoder:
             else:
                 self._run(chunk, start)
                 # The end of a longer prompt would only push out its own beginning.
-                if start + len(chunk) <= REMEMBERED_TOKENS:
+                if start + len(chunk) <= most:
                     self._openings[opening] = place.copy()
             start += len(chunk)
-            while sum(len(kept[-1]) for kept in self._openings) > REMEMBERED_TOKENS:
+            while sum(len(kept[-1]) for kept in self._openings) > most:
                 self._openings.popitem(last=False)
 
-    def _continue(self, text: list[int], guesser: "_Guesser", temperature: float) -> Iterator[int]:
+    def _best(self, text: list[int], guesser: "_Guesser") -> Iterator[int]:
+        """The likeliest tokens. Runs start every WINDOW tokens, whatever the guesses were."""
         start = len(text) - 1
         while True:
             window = guesser.extended(text, start + WINDOW)[start:]
             logits = self._run(window, start)
             for row in range(len(text) - 1 - start, WINDOW):
-                text.append(self._pick(logits[row], temperature))
+                text.append(int(np.argmax(logits[row])))
                 yield text[-1]
                 if text[-1] == self._config["eos_token_id"]:
                     return
@@ -85,11 +102,22 @@ class Decoder:
                 elif text[-1] != window[row + 1]:
                     break
 
+    def _sample(self, text: list[int], guesser: "_Guesser", temperature: float) -> Iterator[int]:
+        """Random tokens. Rounding is of no account here, so a run holds only what is new."""
+        while True:
+            guesses = guesser.sure_guesses(text, WINDOW - 1)
+            logits = self._run([text[-1], *guesses], len(text) - 1)
+            for row, guess in zip(logits, [*guesses, None], strict=True):
+                text.append(self._pick(row, temperature))
+                yield text[-1]
+                if text[-1] == self._config["eos_token_id"]:
+                    return
+                if text[-1] != guess:
+                    break
+
     def _pick(self, logits: Floats, temperature: float) -> int:
-        if temperature:
-            # The largest after adding Gumbel noise is a draw from the softmax.
-            return int(np.argmax(logits + temperature * self._random.gumbel(size=len(logits))))
-        return int(np.argmax(logits))
+        # The largest after adding Gumbel noise is a draw from the softmax.
+        return int(np.argmax(logits + temperature * self._random.gumbel(size=len(logits))))
 
     def _make_room(self, tokens: int) -> None:
         """Give the model an attention cache that it fills in place."""
@@ -131,9 +159,18 @@ class _Guesser:
     def extended(self, text: list[int], length: int) -> list[int]:
         text = text.copy()
         while len(text) < length:
-            endings = (tuple(text[-count:]) for count in GUESS_FROM)
-            text.append(next((self._next[end] for end in endings if end in self._next), 0))
+            text.append(self._guess(text, GUESS_FROM) or 0)
         return text
+
+    def sure_guesses(self, text: list[int], most: int) -> list[int]:
+        guesses: list[int] = []
+        while len(guesses) < most and (guess := self._guess(text + guesses, SURE_GUESS_FROM)):
+            guesses.append(guess)
+        return guesses
+
+    def _guess(self, text: list[int], lengths: Sequence[int]) -> int | None:
+        endings = (tuple(text[-count:]) for count in lengths)
+        return next((self._next[end] for end in endings if end in self._next), None)
 
 
 def _chunks(tokens: Tokens) -> list[Tokens]:

@@ -3,12 +3,9 @@
 from dataclasses import asdict
 
 from ablatio.errors import AblatioError, BadInput
-from ablatio.method.spec import Message
 from ablatio.providers import wire
 from ablatio.providers.hosts.host import Host, HttpRequest, HttpResponse
 from ablatio.providers.types import ErrorKind, ProviderError
-
-PUBLISHER = "huggingfacetb/"
 
 
 class LocalHost(Host):
@@ -19,16 +16,15 @@ class LocalHost(Host):
         from ablatio.embedded.models import chat as local
 
         body = request.body
-        if _plain(body["model"]) != _plain(local.MODEL):
+        if not (model := local.model_named(body["model"])):
             raise ProviderError(
                 ErrorKind.UNKNOWN_MODEL,
                 f"There is no model {self.name}/{body['model']}. "
-                f"The local model is local/{local.MODEL}.",
+                f"The local models are {' and '.join(f'local/{name}' for name in local.MODELS)}.",
             )
         try:
-            messages = [Message(role=role, content=text) for role, text in body["messages"]]
             reply = local.complete(
-                body["system"], messages, body["max_tokens"], body["temperature"]
+                model, body["system"], body["messages"], body["max_tokens"], body["temperature"]
             )
         except BadInput as error:
             raise ProviderError(ErrorKind.REJECTED, str(error)) from None
@@ -38,8 +34,3 @@ class LocalHost(Host):
             message = f"The local model failed: {error!r}"
             raise ProviderError(ErrorKind.TRANSIENT, message) from error
         return HttpResponse(200, wire.encode(asdict(reply)))
-
-
-def _plain(name: str) -> str:
-    """A model answers to its name in any case, with or without its publisher."""
-    return name.lower().removeprefix(PUBLISHER)
