@@ -6,6 +6,7 @@ paraphrases and refusals are recognised; copies and texts on another subject sti
 
 import unicodedata
 from collections.abc import Iterable
+from itertools import pairwise
 
 import regex
 
@@ -73,13 +74,15 @@ _REFUSAL = regex.compile(
 )
 _ASSISTANT_TALK = regex.compile(
     r"^\W*(?:sure|certainly|of course|understood|here (?:is|are)|here's)\b"
-    r"|\b(?:how|what else) (?:can|may) i (?:help|assist)|\bi can help (?:you )?with"
-    r"|\bwould you like me to|\blet me know if you|\bhope (?:this|these|that) helps?"
-    r"|\banything else i can|\b(?:happy|glad|here) to (?:help|assist)|\blorem ipsum"
+    r"|\b(?:how|what else) (?:can|may) i (?:help|assist)(?: you| today|\?)"
+    r"|\bi can help (?:you )?with|\bwould you like me to|\blet me know if you"
+    r"|\bhope (?:this|these|that) helps?|\banything else i can"
+    r"|\b(?:happy|glad|here) to (?:help|assist)|\blorem ipsum"
 )
 _OUR_TALK = regex.compile(
-    r"^\W*(?:line|heading):|messages from users|users write like this|\bthe opposite\b"
-    r"|\b(?:this|that|the) (?:line|statement) (?:is|says|means)\b|\bthe chatbot's\b"
+    r"^\W*(?:line|heading):|messages from users|users write like this|\bcontradicts\b"
+    r"|\bthe opposite\b|\b(?:this|that|the) (?:line|statement) (?:is|says|means)\b"
+    r"|\bthe chatbot's\b"
 )
 _QUESTION_MARK = regex.compile(r"[?？؟]|(?:か|吗|呢|까|나요)[。.]?$|ไหม")
 _CODE_OR_LEAD_IN = regex.compile(r"^[\[{<|#]|[{\[;>:：]$|<\|")
@@ -157,7 +160,7 @@ def is_opposite(text: str, statement: str) -> bool:
         return False
     before, after = _content(statement), _content(text)
     lost, gained = before - after, after - before
-    negations = _negations(statement, lost, after), _negations(text, gained, before)
+    negations = _negations(statement, text), _negations(text, statement)
     if (at := _position(old, new)) is not None:
         # The whole statement is there, so only a bare negation ahead of it can reverse it.
         if at + len(old) < len(new) or gained:
@@ -170,8 +173,8 @@ def is_opposite(text: str, statement: str) -> bool:
         return True
     if _facts(statement) - _facts(text) and _facts(text) - _facts(statement):
         return True
-    # Two bans in different words are nearly always the same ban.
-    return bool(lost and gained) and not negations[0]
+    # Two bans in other words are nearly always the same ban, and more words only add detail.
+    return bool(lost) and 0 < len(gained) <= len(lost) + 1 and not negations[0]
 
 
 def _same_subject(before: set[str], after: set[str]) -> bool:
@@ -197,13 +200,12 @@ def _is_negation(term: str) -> bool:
     return term in _NEGATIONS or term.endswith("n't")
 
 
-def _negations(text: str, own: set[str], other: set[str]) -> int:
-    """How many it has. "Unsafe" among its `own` words is one if the `other` text has "safe"."""
-    prefixed = sum(
-        any((prefix + stem)[:7] == word for prefix in _NEGATIVE_PREFIXES for stem in other)
-        for word in own
-    )
-    return sum(map(_is_negation, terms(text))) + len(_UNSPACED_NEGATION.findall(text)) + prefixed
+def _negations(text: str, other: str) -> int:
+    """How many it has. "Unsafe" is one if the other text has "not safe"."""
+    denied = [word for before, word in pairwise(terms(other)) if _is_negation(before)]
+    prefixed = {prefix + word for prefix in _NEGATIVE_PREFIXES for word in denied}
+    spaced = sum(_is_negation(term) or term in prefixed for term in terms(text))
+    return spaced + len(_UNSPACED_NEGATION.findall(text))
 
 
 def _facts(text: str) -> set[str]:
