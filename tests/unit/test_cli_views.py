@@ -11,6 +11,7 @@ from ablatio.cli.views.results import show_results
 from ablatio.cli.views.status import show_list, show_status
 from ablatio.errors import BadInput, Conflict, Unavailable
 from tests.support.cli_documents import ID, results, segment, status
+from tests.support.pruning_documents import LOSS, SENSITIVITY, pruning
 
 TRICKY = "[/b][red]:smile:\x1b[2J\x9b\0\r\ud83d\u202e"
 SPELT_OUT = r"[/b][red]:smile:\x1b[2J\x9b\x00"
@@ -86,6 +87,12 @@ def test_text_is_never_markup_or_an_escape_sequence(shown):
     lead = {"scenario": TRICKY, "summary": TRICKY}
     tricky = results(
         segment(TRICKY, TRICKY, leads=[lead], advice="keep", advice_reason=TRICKY),
+        segment(
+            advice="untested",
+            loss=dict.fromkeys(LOSS, TRICKY),
+            decision="cut",
+            decision_reason=TRICKY,
+        ),
         warnings=[{"code": "x", "message": TRICKY}],
         comparison=[
             {"segment": TRICKY, "verdicts": {TRICKY: None}, "advice": {}, "disagree": True}
@@ -165,6 +172,41 @@ def test_an_unverified_prompt_is_not_written(tmp_path, shown):
     text = shown(show_results, status(), unverified)
     assert "Not verified" in text
     assert "Saves" not in text
+
+
+def test_losses_decisions_and_the_limits_of_verified_are_shown(shown):
+    text = flowing(shown(show_results, status(), pruning()))
+    for part in (
+        "Asked How did the shop begin? With it It opened in 1987. Without I don't know.",
+        "You chose to cut it: Nobody asks",
+        "its opposite was put in its place",
+        "Probe Can I sue? Opposite Advise on law.",
+    ):
+        assert part in text
+    outcome = text.split("Pruned prompt")[1]
+    for part in (
+        "no change found in 40 fresh replies",
+        "30% of all replies",
+        "does not cover these: S2 The figure 1987 is lost. Your reason: Nobody asks",
+        "would be lost with S5",
+        "Nothing reached S4. To get evidence, use a more capable `writer`",
+    ):
+        assert part in outcome
+
+
+def test_a_check_that_passed_says_what_it_could_have_missed(shown):
+    text = flowing(shown(show_results, status(), results(check={"sensitivity": SENSITIVITY})))
+    assert "No change found. Nine times in ten" in text
+
+
+def test_the_users_own_cut_is_written_although_it_changes_replies(tmp_path, shown):
+    changed = pruning(verified=False)
+    with pytest.raises(Conflict, match="written as you asked, but it is not verified"):
+        presenting.write_pruned(changed, tmp_path / "short.md")
+    assert (tmp_path / "short.md").read_text() == changed.pruned.prompt
+    text = flowing(shown(show_results, status(), changed))
+    assert "Not verified. The cuts that you chose change replies" in text
+    assert "Verified" not in text
 
 
 def test_a_broken_download_leaves_the_old_file(tmp_path):

@@ -17,6 +17,7 @@ from ablatio.documents import CallCounts, Spending, Status
 from ablatio.method.results import Change, Check, Pruned
 from ablatio.notices import NoticeFailed, compose, post, webhook
 from ablatio.notices.splitting import split_message
+from tests.support.pruning_documents import pruning
 from tests.support.scoring import results_of
 
 HOSTILE = "@everyone <@123> <!channel> <https://x.example|here> [a](https://x.example) **b** `c`"
@@ -111,6 +112,13 @@ def test_pruning_and_checks():
     text = text_of("json", status(), results, None)
     for part in "9 to 4 tokens, and is NOT verified", "(deleted: Be kind.)", "inconclusive":
         assert part in text
+
+
+def test_a_notice_says_what_verified_does_not_cover():
+    (body,) = compose("json", status(), pruning(), None)
+    assert "30% of all replies" in body["text"]
+    assert "does not cover these:\n• S2: The figure 1987 is lost." in body["text"]
+    assert [loss["segment"] for loss in body["results"]["pruned"]["accepted"]] == ["S2"]
 
 
 @pytest.mark.parametrize(("kind", "limit"), [("discord", 1990), ("slack", 3000)])

@@ -18,7 +18,8 @@ from ablatio.method.studies.study import Budget
 from ablatio.web import drafts, drilldown, factorial, heat_map
 from ablatio.web.answer import answer
 from ablatio.web.report import report_file
-from tests.support.cli_documents import status
+from tests.support import pruning_documents as pruning
+from tests.support.cli_documents import results, status
 from tests.support.scoring import evidence_of, experiment_of
 
 MARKUP = '"></script><img src=x onerror=alert(1)><!--'
@@ -140,6 +141,52 @@ def test_an_unverified_or_inconclusive_result_is_never_good_news():
     assert answer_with(pruned=pruned.model_copy(update={"verified": False})).tone == "doubt"
     assert answer_with(check=Check(conclusive=False)).tone == "doubt"
     assert answer(*analysed(lambda call: {"missing": "failed"})).tone == "doubt"
+
+
+def page_of(found):
+    parts = pruning.experiment(), found, pruning.conditions(), pruning.calls()
+    return Page(report_file(status(), *parts))
+
+
+def test_verified_stands_beside_what_it_does_not_cover():
+    text = " ".join(page_of(pruning.pruning()).text.split())
+    top = text[: text.index("Candidates for removal")]
+    assert "2 of 5 segments cut, 1 on your word" in top
+    assert "30% of all replies" in top
+    assert "use a more capable writer or give your own probes." in top
+    assert "does not cover these: S2 The figure 1987 is lost. Your reason: Nobody asks" in top
+    assert "How did the shop begin?With itIt opened in 1987.Without itI don't know." in text
+    assert "Verified" not in page_of(pruning.pruning(verified=False)).text
+
+
+@pytest.mark.parametrize(("heading", "cut"), [("## About us\n\n", "\nSpoke"), ("", "## About us")])
+def test_the_diff_strikes_a_heading_only_if_it_went(heading, cut):
+    prompt = "{0}\n\n{heading}{3}\n\n{4}".format(*pruning.TEXTS, heading=heading)
+    source = report_file(
+        status(), pruning.experiment(), pruning.pruning(prompt=prompt), pruning.conditions(), []
+    )
+    assert f"<del>{cut}" in source
+
+
+@pytest.mark.parametrize("study", ["pruning", "check"])
+def test_a_full_file_keeps_every_reply_behind_a_count(monkeypatch, study):
+    monkeypatch.setattr(drilldown, "MOST_EMBEDDED_CHARS", 0)
+    change = {"segment_text": "x", "scenario": "T1", "summary": "y", "model": "lab/a"}
+    checked = results(check={"changes": [change | {"edit": "added", "counts": [pruning.COUNT]}]})
+    page = page_of(checked if study == "check" else pruning.pruning())
+    [address] = page.values("data-counts")
+    panel = page.documents[address]
+    assert panel["counts"] == [pruning.COUNTED]
+    for call in pruning.COUNTED:
+        outputs = page.documents[panel["sources"][call["condition"]]][call["scenario"]]
+        assert call["repeat"] in [output["repeat"] for output in outputs]
+
+
+def test_a_lead_on_a_probe_shows_its_message_and_its_replies():
+    documents = page_of(pruning.pruning()).documents
+    assert documents["scenarios"]["P1"]["messages"] == [["user", "How did the shop begin?"]]
+    row = documents["panel/0/1"]["rows"][0]
+    assert (row["scenario"], row["sides"]) == ("P1", [["full"], ["probed"]])
 
 
 def test_an_interaction_plot_shows_the_cell_means_and_the_interval():

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -34,6 +34,26 @@ Models = Annotated[
 ]
 Confirm = Annotated[
     bool, typer.Option("--confirm", help="Spend further calls on advice and a pruned prompt.")
+]
+Depth = Annotated[
+    Literal["quick", "standard", "thorough"] | None,
+    typer.Option(help="How hard the pruned prompt, or the edit, is tested."),
+]
+Writer = Annotated[
+    str | None,
+    typer.Option(metavar="MODEL|none", help="The model that writes probes and opposites."),
+]
+Keep = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SEGMENT", help="Never cut this one: an id, or a piece of its text."),
+]
+Cut = Annotated[
+    list[str] | None,
+    typer.Option(metavar="SEGMENT", help="Cut this one whatever its advice. Both can be repeated."),
+]
+Untested = Annotated[
+    Literal["keep", "cut"] | None,
+    typer.Option(help="What to do with the other segments that no scenario showed to matter."),
 ]
 Budget = Annotated[
     float | None,

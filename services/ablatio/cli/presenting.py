@@ -5,6 +5,7 @@ from pathlib import Path
 
 import typer
 
+from ablatio import wording
 from ablatio.cli import outputs
 from ablatio.cli.terminal import print_json
 from ablatio.cli.views.results import show_results
@@ -41,7 +42,7 @@ def write_pruned(results: Results, path: Path) -> None:
     pruned = results.pruned
     if pruned is None:
         raise Conflict("this analysis has no pruned prompt. `ablatio prune` makes one.")
-    if not pruned.verified:
+    if not (pruned.verified or wording.cut_despite_change(results)):
         message = f"the pruned prompt is not verified, so {path} was not written."
         raise Conflict(f"{message} {pruned.reason or ''}".strip())
     outputs.write(path, [pruned.prompt.encode()], "the pruned prompt")
@@ -49,3 +50,6 @@ def write_pruned(results: Results, path: Path) -> None:
         if prompt != pruned.prompt:
             own = path.with_stem(path.stem + "." + re.sub(r"[^\w.-]", "_", model))
             outputs.write(own, [prompt.encode()], f"the pruned prompt for {model}")
+    if not pruned.verified:
+        message = f"{path} was written as you asked, but it is not verified."
+        raise Conflict(wording.sentences(message, wording.CUTS_CHANGE_REPLIES, pruned.reason))

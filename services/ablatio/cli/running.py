@@ -9,13 +9,18 @@ from ablatio.cli.authoring import changed, read_spec
 from ablatio.cli.options import (
     Budget,
     Confirm,
+    Cut,
+    Depth,
     Detach,
     Json,
+    Keep,
     MaxCalls,
     Models,
     ReportFile,
     Scenarios,
     SpecFile,
+    Untested,
+    Writer,
     Yes,
 )
 from ablatio.errors import BadInput
@@ -28,6 +33,11 @@ def run(
     scenarios: Scenarios = None,
     models: Models = None,
     confirm: Confirm = False,
+    depth: Depth = None,
+    writer: Writer = None,
+    keep: Keep = None,
+    cut: Cut = None,
+    untested: Untested = None,
     budget_usd: Budget = None,
     max_calls: MaxCalls = None,
     no_cache: Annotated[bool, typer.Option("--no-cache", help="Reuse no stored answer.")] = False,
@@ -40,7 +50,7 @@ def run(
 
     On a terminal it asks first if there may be more than 150 calls.
     """
-    from ablatio.cli import following, outputs, presenting
+    from ablatio.cli import decisions, following, outputs, presenting
 
     if detach and out:
         raise BadInput("--out", "can't be combined with --detach. Use `ablatio report` later.")
@@ -53,6 +63,7 @@ def run(
         max_calls=max_calls,
         cache=False if no_cache else None,
     )
+    spec = decisions.with_options(spec, depth, writer, keep, cut, untested)
     outputs.require_writable(out, spec_file, scenarios)
     with following.submitted(spec, yes, detach) as (connection, status):
         if detach:
@@ -71,6 +82,11 @@ def prune(
     ],
     scenarios: Scenarios = None,
     models: Models = None,
+    depth: Depth = None,
+    writer: Writer = None,
+    keep: Keep = None,
+    cut: Cut = None,
+    untested: Untested = None,
     budget_usd: Budget = None,
     max_calls: MaxCalls = None,
     yes: Yes = False,
@@ -78,19 +94,34 @@ def prune(
 ) -> None:
     """Write a shorter prompt that is verified on fresh calls.
 
-    If it can't be verified, nothing is written and the exit status is 1.
+    On a terminal it shows what would be lost with each untested segment and asks whether to cut
+    it, unless --yes or --json is given. If the result can't be verified, the exit status is 1, and
+    it is written only when the segments that you chose to cut are the cause.
     """
-    from ablatio.cli import following, outputs, presenting
+    from ablatio import wording
+    from ablatio.cli import decisions, following, outputs, presenting
+    from ablatio.cli.terminal import is_interactive
     from ablatio.method.prompt.assembly import assemble
 
     spec = read_spec(spec_file, scenarios, models, budget_usd=budget_usd, max_calls=max_calls)
     spec = changed(spec, confirm=True, against=None)
+    spec = decisions.with_options(spec, depth, writer, keep, cut, untested)
     outputs.require_writable(out, spec_file, scenarios)
     with following.submitted(spec, yes) as (connection, status):
         status, results = following.finish(connection, status.id, as_json)
-        original = spec.prompt or assemble(spec.segments or [], spec.models[0])
-        presenting.present(status, results, as_json, original=original)
-        presenting.write_pruned(results, out)
+        choices = None
+        if is_interactive() and not (yes or as_json) and wording.undecided(results):
+            choices = decisions.ask(results, spec, connection.client.plan(spec).segments)
+        try:
+            if choices and choices.cut != spec.cut:
+                connection.client.resume(status.id, keep=choices.keep, cut=choices.cut)
+                status, results = following.finish(connection, status.id, as_json)
+            original = spec.prompt or assemble(spec.segments or [], spec.models[0])
+            presenting.present(status, results, as_json, original=original)
+            presenting.write_pruned(results, out)
+        finally:
+            if choices and choices != (spec.keep, spec.cut):
+                decisions.show_for_spec(choices)
 
 
 def check(
@@ -100,6 +131,7 @@ def check(
     ],
     scenarios: Scenarios = None,
     models: Models = None,
+    depth: Depth = None,
     budget_usd: Budget = None,
     max_calls: MaxCalls = None,
     out: ReportFile = None,
@@ -115,8 +147,12 @@ def check(
     from ablatio.cli.views.results import show_results
     from ablatio.files.text import read_text
 
-    spec = read_spec(spec_file, scenarios, models, budget_usd=budget_usd, max_calls=max_calls)
-    spec = changed(spec, confirm=False, against=read_text(against))
+    spec = read_spec(
+        spec_file, scenarios, models, depth=depth, budget_usd=budget_usd, max_calls=max_calls
+    )
+    # What only a pruning uses may name a segment that the edit has removed.
+    unused = {"keep": [], "cut": [], "probes": [], "untested": "keep", "writer": "first"}
+    spec = changed(spec, confirm=False, against=read_text(against), **unused)
     outputs.require_writable(out, spec_file, scenarios, against)
     with following.submitted(spec, yes) as (connection, status):
         status, results = following.finish(connection, status.id, as_json)

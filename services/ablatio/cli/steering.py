@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from ablatio.cli.options import Budget, Detach, Id, Json, MaxCalls, Yes
+from ablatio.cli.options import Budget, Cut, Detach, Id, Json, Keep, MaxCalls, Untested, Yes
 from ablatio.errors import BadInput
 
 if TYPE_CHECKING:
@@ -30,19 +30,40 @@ def resume(
     id: Id,
     budget_usd: Budget = None,
     max_calls: MaxCalls = None,
+    keep: Keep = None,
+    cut: Cut = None,
+    untested: Untested = None,
     detach: Detach = False,
     as_json: Json = False,
 ) -> None:
-    """Carry on with an analysis, and retry its failed calls."""
-    from ablatio.cli import following, presenting
+    """Carry on with an analysis, and retry its failed calls.
+
+    --keep and --cut add to the decisions of a pruning, or overrule them. It then verifies the
+    text that results, and pays only for what is new.
+    """
+    from ablatio.cli import decisions, following, presenting
     from ablatio.cli.connection import connect
     from ablatio.documents import ACTIVE
 
     with connect(worker=True, detach=detach) as connection:
-        status = connection.client.status(id)
+        client = connection.client
+        status = client.status(id)
+        kept = dropped = None
+        if keep or cut:
+            spec = client.spec(id)
+            segments = client.plan(spec).segments
+            kept, dropped = decisions.revised(spec, segments, keep or [], cut or [])
+        changes = budget_usd is not None or max_calls or keep or cut or untested
         # A command that was killed leaves its analysis active: all that it lacks is a worker.
-        if status.status not in ACTIVE or budget_usd is not None or max_calls:
-            status = connection.client.resume(id, budget_usd=budget_usd, max_calls=max_calls)
+        if status.status not in ACTIVE or changes:
+            status = client.resume(
+                id,
+                budget_usd=budget_usd,
+                max_calls=max_calls,
+                keep=kept,
+                cut=dropped,
+                untested=untested,
+            )
         if detach:
             following.detach(status, as_json)
         status, results = following.finish(connection, id, as_json)

@@ -41,6 +41,11 @@ def excerpt(text: str, style: str = "") -> Text:
     return Text(visible(line), style, no_wrap=True, overflow="ellipsis")
 
 
+def shortened(text: str, length: int) -> str:
+    text = text.strip()
+    return text if len(text) <= length else text[:length] + "…"
+
+
 def table(*columns: str | Column, expand: bool = False) -> Table:
     return Table(*columns, box=None, pad_edge=False, header_style="dim", expand=expand)
 

@@ -22,6 +22,8 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-
 _MENTION_OR_LINK = re.compile(r"(?<=@)|(?<=:)(?=//)|(?<=[^\W_])(?=\.[a-zA-Z]{2})")
 _DISCORD_MARKUP = re.compile(r"[\\*_~`|\[\]<>#]")
 _SEGMENT_FIELDS = {"id", "verdict", "impact", "advice", "listing"}
+_PRUNED_FIELDS = ("removed", "tokens_before", "tokens_after", "verified", "sensitivity")
+_ACCEPTED_FIELDS = {"segment", "summary", "reason"}
 
 
 def compose(
@@ -74,9 +76,12 @@ def _digest(results: Results) -> dict[str, Any]:
     model = {"model": True, "missing": True, "segments": {"__all__": _SEGMENT_FIELDS}}
     fields: dict[str, Any] = {
         "version": True,
+        "study": True,
         "warnings": True,
         "models": {"__all__": model},
-        "pruned": {"removed", "tokens_before", "tokens_after", "verified"},
+        "pruned": dict.fromkeys(_PRUNED_FIELDS, True) | {"accepted": {"__all__": _ACCEPTED_FIELDS}},
         "check": True,
     }
-    return results.model_dump(include=fields)
+    return results.model_dump(
+        include=fields, exclude={"check": {"changes": {"__all__": {"counts"}}}}
+    )

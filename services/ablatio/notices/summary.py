@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from ablatio import wording
 from ablatio.documents import Status
 from ablatio.formatting import dollars
 from ablatio.method.results import Check, Listing, ModelResult, Pruned, Results
@@ -23,7 +24,7 @@ def paragraphs(status: Status, results: Results | None) -> list[list[str]]:
         if differing := [row.segment for row in results.comparison if row.disagree]:
             found.append([f"The models disagree on {', '.join(differing)}."])
         if results.pruned:
-            found.append([_pruned(results.pruned)])
+            found.append(list(_pruned(results, results.pruned)))
         if results.check:
             found.append(list(_check(results.check)))
         if results.warnings:
@@ -74,17 +75,28 @@ def _effects(model: ModelResult) -> Iterator[str]:
         yield f"• {effect.term} on {effect.measure}: {effect.estimate:+.4g} ({interval})"
 
 
-def _pruned(pruned: Pruned) -> str:
-    sizes = f"from {pruned.tokens_before:,} to {pruned.tokens_after:,} tokens"
-    state = "verified" if pruned.verified else "NOT verified"
-    return f"The pruned prompt goes {sizes}, and is {state}. {pruned.reason or ''}"
+def _pruned(results: Results, pruned: Pruned) -> Iterator[str]:
+    sizes = (
+        f"The pruned prompt goes from {pruned.tokens_before:,} to {pruned.tokens_after:,} tokens"
+    )
+    if not pruned.verified:
+        cause = wording.CUTS_CHANGE_REPLIES if wording.cut_despite_change(results) else None
+        yield wording.sentences(f"{sizes}, and is NOT verified.", cause, pruned.reason)
+    elif pruned.removed:
+        yield wording.sentences(sizes, wording.verification(pruned), pruned.reason)
+    else:
+        yield wording.sentences(wording.NOTHING_TO_CUT, pruned.reason)
+    if pruned.accepted:
+        yield wording.accepted_title(pruned)
+        yield from (f"• {loss.segment}: {wording.accepted_loss(loss)}" for loss in pruned.accepted)
+    yield from wording.next_steps(results)
 
 
 def _check(check: Check) -> Iterator[str]:
     if check.changes:
         yield "The edit changed behaviour:"
     elif check.conclusive:
-        yield "The edit changed nothing beyond noise."
+        yield wording.sentences(wording.NO_CHANGE_FOUND, wording.check_passed(check))
     for change in check.changes:
         where = f"{change.scenario} on {change.model}"
         yield f"• In {where}: {change.summary} ({change.edit}: {change.segment_text})"

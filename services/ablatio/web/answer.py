@@ -3,6 +3,7 @@
 from collections import Counter
 from typing import Literal, NamedTuple
 
+from ablatio import wording
 from ablatio.formatting import count
 from ablatio.method.experiment import Experiment
 from ablatio.method.results import Check, Pruned, Results
@@ -10,11 +11,13 @@ from ablatio.method.scoring.effects import is_clear
 from ablatio.web.factorial import clearest, describe
 from ablatio.web.formats import amount
 
+Tone = Literal["plain", "good", "doubt", "bad"]
+
 
 class Answer(NamedTuple):
     headline: str
     detail: str
-    tone: Literal["plain", "good", "doubt", "bad"] = "plain"
+    tone: Tone = "plain"
 
 
 def answer(experiment: Experiment, results: Results) -> Answer:
@@ -23,10 +26,10 @@ def answer(experiment: Experiment, results: Results) -> Answer:
     scope = f"This holds for {count(len(spec.scenarios), 'scenario')} on {models}."
     if results.check:
         return _of_check(results.check, scope)
-    if results.design == "factorial":
+    if results.study == "factorial":
         return _of_factorial(experiment, results)
     if results.pruned:
-        return _of_pruning(results.pruned, len(experiment.segments), scope)
+        return _of_pruning(results, results.pruned, len(experiment.segments), scope)
     return _of_verdicts(results)
 
 
@@ -37,7 +40,9 @@ def _of_check(check: Check, scope: str) -> Answer:
         return Answer("The edit changed behaviour.", detail, "bad")
     if not check.conclusive:
         return Answer("The check is inconclusive, which is no pass.", check.reason or "", "doubt")
-    return Answer("The edit changed nothing beyond noise.", f"{check.reason or ''} {scope}", "good")
+    return Answer(
+        wording.NO_CHANGE_FOUND, wording.sentences(wording.check_passed(check), scope), "good"
+    )
 
 
 def _of_factorial(experiment: Experiment, results: Results) -> Answer:
@@ -59,19 +64,22 @@ def _of_factorial(experiment: Experiment, results: Results) -> Answer:
     )
 
 
-def _of_pruning(pruned: Pruned, segments: int, scope: str) -> Answer:
-    reason = pruned.reason or ""
+def _of_pruning(results: Results, pruned: Pruned, segments: int, scope: str) -> Answer:
     if not pruned.removed:
-        return Answer("No segment was shown to be safe to cut.", f"{reason} {scope}")
+        tone: Tone = "plain" if pruned.verified else "doubt"
+        return Answer(wording.NOTHING_TO_CUT, wording.sentences(pruned.reason, scope), tone)
+    if wording.cut_despite_change(results):
+        detail = wording.sentences("The shorter prompt is not verified.", pruned.reason)
+        return Answer(wording.CUTS_CHANGE_REPLIES, detail, "bad")
     if not pruned.verified:
-        return Answer("The shorter prompt is not verified.", reason, "doubt")
-    saved = 1 - pruned.tokens_after / max(pruned.tokens_before, 1)
-    return Answer(
-        f"{len(pruned.removed):,} of {count(segments, 'segment')} can go: {saved:.0%} shorter.",
-        f"The prompt drops from {pruned.tokens_before:,} to {pruned.tokens_after:,} tokens, and "
-        f"was verified as a whole on fresh calls. {reason} {scope}",
-        "good",
-    )
+        return Answer("The shorter prompt is not verified.", pruned.reason or "", "doubt")
+    share = f"{len(pruned.removed):,} of {count(segments, 'segment')}"
+    saved = f"{1 - pruned.tokens_after / max(pruned.tokens_before, 1):.0%} shorter"
+    sizes = f"The prompt drops from {pruned.tokens_before:,} to {pruned.tokens_after:,} tokens."
+    detail = wording.sentences(sizes, wording.verification(pruned), pruned.reason, scope)
+    if pruned.accepted:
+        return Answer(f"{share} cut, {len(pruned.accepted):,} on your word: {saved}.", detail)
+    return Answer(f"{share} can go: {saved}.", detail, "good")
 
 
 def _of_verdicts(results: Results) -> Answer:

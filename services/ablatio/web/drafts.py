@@ -9,9 +9,11 @@ from pydantic.fields import FieldInfo
 from ablatio.documents import Plan
 from ablatio.formatting import count, dollars
 from ablatio.method.experiment import Experiment
+from ablatio.method.prompt.names import SegmentNames
+from ablatio.method.results import StudyName
 from ablatio.method.rules import Rule
 from ablatio.method.spec import Scenario, Segment, Spec
-from ablatio.method.studies import study_of
+from ablatio.method.studies import study_name, study_of
 
 Json = dict[str, Any]
 MOST_CONDITIONS_NAMED = 256
@@ -45,7 +47,7 @@ _FIELD_LABELS = {
     "whole_word": "whole word",
 }
 _TYPED = ("name", "repeats", "temperature", "max_tokens", "max_input_chars", "max_calls")
-_CHOSEN = ("granularity", "design", "semantic", "confirm", "cache", "batch")
+_CHOSEN = ("granularity", "semantic", "depth", "untested", "cache", "batch")
 
 
 def rule_types() -> Json:
@@ -72,7 +74,8 @@ def blank_draft() -> Json:
         "rules": [],
         "settled": [],
         "notify": {},
-        "settings": _settings(defaults | {"tools": []}),
+        "carried": {},
+        "settings": _settings(defaults | {"tools": []}, "ablation"),
     }
 
 
@@ -88,7 +91,8 @@ def draft_of(experiment: Experiment, proposed: Sequence[Rule]) -> Json:
         "rules": [rule_entry(rule, rule in proposed) for rule in experiment.rules],
         "settled": [rule.label for rule in proposed if rule not in experiment.rules],
         "notify": dict.fromkeys(spec.notify, True),
-        "settings": _settings(spec.model_dump()),
+        "carried": _carried(experiment),
+        "settings": _settings(dict(spec) | spec.model_dump(), study_name(spec)),
     }
 
 
@@ -146,14 +150,26 @@ def estimate_view(experiment: Experiment, plan: Plan) -> Json:
     }
 
 
-def _settings(spec: Json) -> Json:
+def _carried(experiment: Experiment) -> Json:
+    """The lists that the form can't edit. Segments are named by text, since an edit moves ids."""
+    lists = experiment.spec.model_dump(include={"probes", "keep", "cut"})
+    if lists:
+        names = SegmentNames(experiment.segments, experiment.spec.models[0])
+        for entries in lists.values():
+            for entry in entries:
+                entry["segment"] = names.name(entry["segment"])
+    return lists
+
+
+def _settings(spec: Json, study: StudyName) -> Json:
     settings = {name: spec[name] for name in _CHOSEN}
     for name in (*_TYPED, "budget_usd", "against"):
         value = spec[name]
         whole = isinstance(value, float) and value.is_integer()
         settings[name] = "" if value is None else str(int(value) if whole else value)
-    if spec["against"]:
-        settings["design"] = "check"
+    settings["design"] = study if study in ("factorial", "check") else "leave_one_out"
+    settings["confirm"] = study == "pruning"
+    settings["writer"] = {"first": "", None: "none"}.get(spec["writer"], spec["writer"])
     tools = json.dumps(spec["tools"], indent=2, ensure_ascii=False) if spec["tools"] else ""
     return settings | {"tools": tools}
 

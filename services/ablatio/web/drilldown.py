@@ -6,7 +6,7 @@ holds it under the same address. So one script serves both.
 
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
@@ -15,7 +15,7 @@ from ablatio.documents import CallRecord
 from ablatio.errors import NotFound
 from ablatio.method.evidence import FULL, Condition, without_name
 from ablatio.method.experiment import Experiment
-from ablatio.method.results import Change, Results, SegmentResult
+from ablatio.method.results import Change, Count, Results, SegmentResult
 from ablatio.web.formats import duration, visible
 
 Json = dict[str, Any]
@@ -36,7 +36,7 @@ class Drilldowns:
         try:
             if self.results.check:
                 return self._of_change(model, self.results.check.changes[item])
-            if self.results.design == "factorial":
+            if self.results.study == "factorial":
                 return self._of_cell(model, self.results.models[model].cells[item].condition)
             return self._of_segment(model, self.results.models[model].segments[item])
         except IndexError:
@@ -45,11 +45,11 @@ class Drilldowns:
     def all_documents(self, calls: Iterable[CallRecord]) -> tuple[dict[str, object], int]:
         """Everything by address, and the number of outputs for which there was no room.
 
-        Each condition gets an equal share of the room. Outputs behind a lead or an advice are
-        always kept.
+        Each condition gets an equal share of the room. Outputs behind a lead, an advice or a count
+        are always kept.
         """
         models = self.experiment.spec.models
-        documents: dict[str, object] = {"scenarios": scenarios(self.experiment)}
+        documents: dict[str, object] = {"scenarios": scenarios(self.experiment, self.results)}
         for model, name in enumerate(models):
             documents[f"prompt/{model}"] = full_prompt(self.experiment, name)
         shown: dict[str, Json] = {}
@@ -61,9 +61,11 @@ class Drilldowns:
                 if row.get("leads") or "sides" in row:
                     left, right = row.get("sides", panel["sides"])
                     cited |= {(panel["sources"][name], row["scenario"]) for name in left + right}
+            for counted in panel["counts"]:
+                cited |= {(panel["sources"][c["condition"]], c["scenario"]) for c in counted}
         used: Counter[str] = Counter()
         left_out = 0
-        for call in calls:
+        for call in (call for call in calls if call.model in models):
             address = outputs_address(models.index(call.model), call.condition)
             if address not in shown:
                 continue
@@ -96,18 +98,22 @@ class Drilldowns:
             }
             for delta in sorted(segment.scenarios, key=lambda delta: -(delta.impact or 0))
         }
+        support: list[Json] = [
+            {"scenario": s.scenario, "sides": [s.controls, s.conditions]} for s in segment.support
+        ]
+        # A probe has no reply in the first round, so its lead shows the replies that it rests on.
+        led = {lead.scenario for lead in segment.leads} - rows.keys()
+        rows |= {row["scenario"]: dict(row) for row in support if row["scenario"] in led}
         for lead in segment.leads:
-            rows[lead.scenario].setdefault("leads", []).append(
-                lead.model_dump(exclude={"scenario"}) | {"summary": visible(lead.summary)}
-            )
+            rows.setdefault(lead.scenario, {"scenario": lead.scenario}).setdefault(
+                "leads", []
+            ).append(lead.model_dump(exclude={"scenario"}) | {"summary": visible(lead.summary)})
         return self._panel(
             model,
             {FULL: "Full prompt", without_name(segment.id): f"Without {segment.id}"},
             sorted(rows.values(), key=lambda row: "leads" not in row),
-            [
-                {"scenario": s.scenario, "sides": [s.controls, s.conditions]}
-                for s in segment.support
-            ],
+            support,
+            segment.counts,
         )
 
     def _of_cell(self, model: int, condition: str) -> Json:
@@ -118,18 +124,28 @@ class Drilldowns:
     def _of_change(self, model: int, change: Change) -> Json:
         rows = [{"scenario": change.scenario, "leads": [{"summary": visible(change.summary)}]}]
         labels = {"exact_old": "Old prompt", "exact_new": "New prompt"}
+        if change.counts:
+            return self._panel(model, labels, rows, [], change.counts)
+        # Release 1.0.0 stored no counts, and named its further calls by their side.
         further = [name for name in self.conditions if name not in labels]
         sides = [[name for name in further if name.endswith(end)] for end in ("_old", "_new")]
-        return self._panel(model, labels, rows, [{"scenario": change.scenario, "sides": sides}])
+        support = [{"scenario": change.scenario, "sides": sides}] if all(sides) else []
+        return self._panel(model, labels, rows, support)
 
     def _panel(
-        self, model: int, labels: dict[str, str], rows: list[Json], support: list[Json]
+        self,
+        model: int,
+        labels: dict[str, str],
+        rows: list[Json],
+        support: list[Json],
+        counts: Sequence[Count] = (),
     ) -> Json:
         """`labels` names the left and the right condition."""
         name = self.experiment.spec.models[model]
         full = full_prompt(self.experiment, name)
         prompts = [self.experiment.system_prompt(name, self.conditions[c]) for c in labels]
         cited = [condition for row in support for side in row["sides"] for condition in side]
+        cited += [call.condition for count in counts for call in count.calls]
         return {
             "labels": [visible(label) for label in labels.values()],
             "sides": [[condition] for condition in labels],
@@ -138,6 +154,7 @@ class Drilldowns:
             "splices": [splice(full, prompt) for prompt in prompts],
             "rows": rows,
             "support": support,
+            "counts": [[call.model_dump() for call in count.calls] for count in counts],
         }
 
 
@@ -145,8 +162,16 @@ def full_prompt(experiment: Experiment, model: str) -> str:
     return experiment.system_prompt(model, Condition(FULL))
 
 
-def scenarios(experiment: Experiment) -> Json:
-    return {
+def scenarios(experiment: Experiment, results: Results) -> Json:
+    """The user's scenarios and the probes, by id."""
+    probes: Json = {
+        id: {"title": f"A probe of {visible(segment.id)}", "messages": [["user", visible(text)]]}
+        for model in results.models
+        for segment in model.segments
+        for probe in segment.probes
+        for id, text in probe.inputs.items()
+    }
+    return probes | {
         id: {
             "title": visible(scenario.title or ""),
             "messages": [[m.role, visible(m.content)] for m in experiment.messages(id)],

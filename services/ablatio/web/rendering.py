@@ -10,7 +10,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup, escape
 
-from ablatio import formatting
+from ablatio import formatting, wording
 from ablatio.method.scoring.effects import is_clear
 from ablatio.web import formats
 
@@ -42,7 +42,8 @@ def _policy_hashes(names: Iterable[str]) -> str:
 
 def _code_spans(message: str) -> Markup:
     """Messages are written for a terminal, with names in backticks."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(formats.visible(message))))
+    escaped = str(escape(formats.visible(message)))  # As Markup, it would escape the tags too.
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escaped))
 
 
 def _as_text(value: object) -> object:
@@ -62,7 +63,7 @@ def _environment() -> Environment:
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     environment.globals.update(source=_source, address=_address, policy_hashes=_policy_hashes)
-    environment.globals.update(offline=False, key=None)
+    environment.globals.update(offline=False, key=None, wording=wording)
     environment.tests.update(clear=is_clear)
     environment.filters.update(
         amount=formats.amount,

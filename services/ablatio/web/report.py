@@ -6,7 +6,9 @@ from difflib import SequenceMatcher
 from ablatio.documents import CallRecord, Status
 from ablatio.method.evidence import Condition
 from ablatio.method.experiment import Experiment
-from ablatio.method.results import ModelResult, Results, SegmentResult
+from ablatio.method.prompt.assembly import assemble
+from ablatio.method.prompt.outline import Outline
+from ablatio.method.results import ModelResult, Pruned, Results, SegmentResult
 from ablatio.web import factorial
 from ablatio.web.answer import answer
 from ablatio.web.drilldown import Drilldowns, full_prompt
@@ -25,6 +27,7 @@ def report_context(status: Status, experiment: Experiment, results: Results) -> 
         "answer": answer(experiment, results),
         "by_id": _by_id,
         "edit_lines": _edit_lines,
+        "cut_parts": _cut_parts,
         "heat_map": heat_map,
         "factorial": factorial,
         "pruned_prompts": prompts,
@@ -46,6 +49,27 @@ def report_file(
 def _by_id(model: ModelResult) -> dict[str, tuple[int, SegmentResult]]:
     """Anchors use a segment's position, because an id can be any text."""
     return {segment.id: (position, segment) for position, segment in enumerate(model.segments)}
+
+
+def _cut_parts(
+    experiment: Experiment, pruned: Pruned, model: str
+) -> dict[str, list[tuple[bool, str]]]:
+    """Each removed segment as runs of text, with whether the run is cut. A heading may stay."""
+    segments, removed = experiment.segments, set(pruned.removed)
+    kept = Outline(segments, model).kept_structure(removed)
+    if assemble(segments, model, removed, kept) != pruned.prompts.get(model, pruned.prompt):
+        kept = {}  # Release 1.0.0 cut segments whole.
+    return {s.id: _runs(s.text_for(model), kept.get(s.id, "")) for s in segments if s.id in removed}
+
+
+def _runs(text: str, kept: str) -> list[tuple[bool, str]]:
+    runs, position = [], 0
+    for line in filter(None, map(str.strip, kept.splitlines())):
+        start = text.find(line, position)
+        if start >= 0:
+            runs += [(True, text[position:start]), (False, line)]
+            position = start + len(line)
+    return [run for run in [*runs, (True, text[position:])] if run[1]]
 
 
 def _edit_lines(experiment: Experiment) -> list[tuple[str, str]]:

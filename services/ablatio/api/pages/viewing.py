@@ -118,8 +118,8 @@ def prompt(id: str, model: Position) -> Response:
 
 
 @router.get(_DOCUMENTS + "/scenarios")
-def scenarios(id: str) -> Response:
-    return json_reply(drilldown.scenarios(analyses.experiment(id)))
+def scenarios(id: str, version: int) -> Response:
+    return json_reply(drilldown.scenarios(analyses.experiment(id), analyses.results(id, version)))
 
 
 @router.get(_DOCUMENTS + "/outputs/{model}")

@@ -10,6 +10,7 @@ from ablatio.documents import Plan
 from ablatio.formatting import count, dollars
 from ablatio.method.prompt.tokens import estimate_tokens
 from ablatio.method.spec import Spec
+from ablatio.method.studies import study_name
 
 
 def show_plan(spec: Spec, plan: Plan) -> None:
@@ -60,12 +61,12 @@ def show_warnings(messages: Sequence[str], console: Console = out) -> None:
 def _shape(spec: Spec, plan: Plan) -> str:
     factors = sum(not segment.pinned for segment in plan.segments)
     parts = [
-        count(factors, "factor" if spec.design == "factorial" else "segment"),
+        count(factors, "factor" if study_name(spec) == "factorial" else "segment"),
         count(len(spec.scenarios), "scenario"),
         spec.models[0] if len(spec.models) == 1 else count(len(spec.models), "model"),
     ]
     if spec.repeats > 1:
         parts.append(count(spec.repeats, "repeat"))
-    if spec.confirm:
+    if study_name(spec) == "pruning":
         parts.append("with confirmation")
     return ", ".join(parts)

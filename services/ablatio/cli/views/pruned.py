@@ -1,34 +1,42 @@
-"""The pruned prompt: what was cut, and what that saves."""
+"""The pruned prompt: what was cut, on whose word, and what that saves."""
 
 import difflib
 
+from rich.padding import Padding
 from rich.panel import Panel
 
-from ablatio.cli.terminal import hanging, heading, out, styled
+from ablatio import wording
+from ablatio.cli.terminal import excerpt, hanging, heading, out, styled
 from ablatio.formatting import count
-from ablatio.method.results import Pruned
+from ablatio.method.results import Pruned, Results
 
 DIFF_COLOURS = {"-": "red", "+": "green", "@": "dim"}
 
 
-def show_savings(pruned: Pruned) -> None:
+def show_outcome(results: Results, pruned: Pruned) -> None:
     heading("Pruned prompt")
-    reason = f" {pruned.reason}" if pruned.reason else ""
     saved = pruned.tokens_before - pruned.tokens_after
-    if not pruned.verified:
-        out.print(styled(("Not verified, so don't use it.", "bold red"), reason))
+    sizes = (
+        f"{saved / max(pruned.tokens_before, 1):.0%} of the prompt "
+        f"({pruned.tokens_before:,} → {pruned.tokens_after:,})"
+    )
+    if wording.cut_despite_change(results):
+        detail = wording.sentences(wording.CUTS_CHANGE_REPLIES, pruned.reason)
+        out.print(styled(("Not verified. ", "bold red"), detail))
+    elif not pruned.verified:
+        out.print(styled(("Not verified, so don't use it. ", "bold red"), pruned.reason or ""))
     elif not pruned.removed:
-        out.print(f"Nothing can be cut on this evidence.{reason}")
+        out.print(wording.sentences(wording.NOTHING_TO_CUT, pruned.reason))
     else:
-        out.print(
-            styled(
-                (f"Saves about {count(saved, 'token')}", "bold green"),
-                f" a call, {saved / max(pruned.tokens_before, 1):.0%} of the prompt "
-                f"({pruned.tokens_before:,} → {pruned.tokens_after:,}), "
-                f"by cutting {', '.join(pruned.removed)}. "
-                f"Verified as a whole on fresh calls.{reason}",
-            )
-        )
+        savings = f"Saves about {count(saved, 'token')}", "bold green"
+        out.print(styled(savings, f" a call, {sizes}, by cutting {', '.join(pruned.removed)}."))
+        out.print(wording.sentences(wording.verification(pruned), pruned.reason))
+    if pruned.accepted:
+        out.print(styled((wording.accepted_title(pruned), "yellow")))
+        rows = ((excerpt(a.segment, "bold"), wording.accepted_loss(a)) for a in pruned.accepted)
+        out.print(Padding(hanging(*rows), (0, 0, 0, 2), expand=False))
+    for step in wording.next_steps(results):
+        out.print(step, style="dim")
 
 
 def show_prompt(prompt: str) -> None:

@@ -1,9 +1,10 @@
 """The results of an analysis, with what could mislead first."""
 
-from ablatio.cli.terminal import hanging, heading, out, say, styled
+from ablatio import wording
+from ablatio.cli.terminal import hanging, heading, out, say, shortened, styled
 from ablatio.cli.views.effects import show_effects
 from ablatio.cli.views.plan import show_warnings
-from ablatio.cli.views.pruned import show_diff, show_prompt, show_savings
+from ablatio.cli.views.pruned import show_diff, show_outcome, show_prompt
 from ablatio.cli.views.segments import show_comparison, show_segments
 from ablatio.cli.views.status import show_bill
 from ablatio.documents import Status
@@ -28,7 +29,7 @@ def show_results(
     show_warnings([*missing, *others])
     if results.check:
         _show_check(results.check, len(status.models) > 1)
-    elif results.design == "factorial":
+    elif results.study == "factorial":
         for model in results.models:
             show_effects(model, everything)
     else:
@@ -36,7 +37,7 @@ def show_results(
             show_segments(model, everything)
         show_comparison(results.comparison)
         if results.pruned:
-            _show_pruned(status.id, results.pruned, original)
+            _show_pruned(status.id, results, results.pruned, original)
         else:
             out.print()
             out.print(
@@ -61,9 +62,9 @@ def _missing_calls(status: Status) -> list[str]:
     return [" ".join(parts)]
 
 
-def _show_pruned(id: str, pruned: Pruned, original: str | None) -> None:
-    show_savings(pruned)
-    if not (pruned.verified and pruned.removed):
+def _show_pruned(id: str, results: Results, pruned: Pruned, original: str | None) -> None:
+    show_outcome(results, pruned)
+    if not (pruned.removed and (pruned.verified or wording.cut_despite_change(results))):
         return
     if original is not None:
         show_diff(original, pruned.prompt)
@@ -81,14 +82,13 @@ def _show_check(check: Check, name_models: bool) -> None:
         verdict = "The check is inconclusive, which is no pass."
         out.print(styled((verdict, "bold yellow"), f" {check.reason or ''}"))
     else:
-        verdict = "No change beyond noise on these scenarios."
-        out.print(styled((verdict, "bold green"), f" {check.reason or ''}"))
+        out.print(styled((wording.NO_CHANGE_FOUND, "bold green"), " ", wording.check_passed(check)))
     by_edit: dict[tuple[str, str], list[tuple[str, str]]] = {}
     for change in check.changes:
         place = f"{change.scenario} on {change.model}" if name_models else change.scenario
         by_edit.setdefault((change.edit, change.segment_text), []).append((place, change.summary))
     for (edit, text), changes in by_edit.items():
-        quote = text if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + "…"
+        quote = shortened(text, LONGEST_QUOTE)
         label = styled((f"{edit.capitalize():8}", "bold"))
         places = hanging(*((styled((place, "cyan")), summary) for place, summary in changes))
         out.print()

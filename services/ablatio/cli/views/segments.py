@@ -8,6 +8,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ablatio.cli.terminal import excerpt, figures, filler, heading, out, styled, table
+from ablatio.cli.views.reach import reach_lines
 from ablatio.formatting import count
 from ablatio.method.results import Comparison, Lead, ModelResult, SegmentResult
 
@@ -104,12 +105,14 @@ def _entry(segment: SegmentResult, all_leads: bool) -> Group:
         twins = f" with {', '.join(segment.redundant_with)}" if segment.redundant_with else ""
         label = (segment.advice + twins, COLOURS[segment.advice])
         lines.append(styled(label, (f": {segment.advice_reason or ''}", "dim")))
+        lines += reach_lines(segment)
     else:
         lines.append(styled((segment.reason or segment.explanation, "dim")))
 
     def says_more(lead: Lead) -> bool:
         # One that fresh calls contradicted was noise, and the advice may quote another.
-        return lead.confirmed is not False and lead.summary not in (segment.advice_reason or "")
+        said = f"{segment.advice_reason} {segment.loss and segment.loss.summary}"
+        return lead.confirmed is not False and lead.summary not in said
 
     leads = sorted(
         (lead for lead in segment.leads if all_leads or says_more(lead)),

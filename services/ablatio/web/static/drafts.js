@@ -4,7 +4,9 @@
 const form = document.querySelector("form.form");
 const setup = JSON.parse(document.getElementById("setup").textContent);
 const storageKey = `ablatio:${location.pathname}${location.search}`;
-const draft = JSON.parse(sessionStorage.getItem(storageKey)) ?? setup.draft;
+const saved = JSON.parse(sessionStorage.getItem(storageKey));
+// A draft from before an upgrade lacks the newer settings.
+const draft = { ...setup.draft, ...saved, settings: { ...setup.draft.settings, ...saved?.settings } };
 let unsaved = false;
 
 function saveDraft() {

@@ -73,7 +73,7 @@ function supportBox(panel) {
   const leadsOf = (scenario) => panel.rows.find((row) => row.scenario === scenario)?.leads;
   const rows = panel.support.map((row) => ({ ...row, leads: leadsOf(row.scenario) }));
   const note =
-    "The controls are the prompt with an inert edit, which shows what varies by chance. " +
+    "The controls are the prompt with a harmless edit, which shows what varies by chance. " +
     "Each output names its condition.";
   const show = async () => {
     const labels = ["Controls", panel.labels[1]];
@@ -99,15 +99,25 @@ async function pairs(panel, rows) {
   return rest.length ? [...shown, el("button", { onclick: showRest }, label)] : shown;
 }
 
+async function outputsOf(panel, condition, scenario) {
+  const outputs = await load(panel.sources[condition]);
+  return Object.hasOwn(outputs, scenario) ? outputs[scenario] : [];
+}
+
+/** The header and the messages of a scenario or a probe. */
+async function scenarioLines(id, remark) {
+  const known = await load("scenarios");
+  const { title, messages } = Object.hasOwn(known, id) ? known[id] : { messages: [] };
+  const turn = ([role, content]) =>
+    el("p.turn.text", { tabindex: content.length > 300 && "0" }, el("b", {}, `${role}: `), el("bdi", {}, content));
+  return [el("header", {}, el("h4", {}, el("b.id", {}, id), " ", title), el("small", {}, remark)), ...messages.map(turn)];
+}
+
 async function pair(panel, row) {
-  const scenario = (await load("scenarios"))[row.scenario];
-  const outputsOf = async (condition) => {
-    const outputs = await load(panel.sources[condition]);
-    const found = Object.hasOwn(outputs, row.scenario) ? outputs[row.scenario] : [];
-    return found.map((output) => ({ ...output, condition: row.sides && condition }));
-  };
+  const labelled = async (condition) =>
+    (await outputsOf(panel, condition, row.scenario)).map((output) => ({ ...output, condition: row.sides && condition }));
   const [left, right] = await Promise.all(
-    (row.sides ?? panel.sides).map(async (names) => (await Promise.all(names.map(outputsOf))).flat()),
+    (row.sides ?? panel.sides).map(async (names) => (await Promise.all(names.map(labelled))).flat()),
   );
   const leads = row.leads ?? [];
   const phrases = (key) => leads.flatMap((lead) => (lead.confirmed === false ? [] : (lead[key] ?? [])));
@@ -115,10 +125,7 @@ async function pair(panel, row) {
   return el(
     "div.pair",
     { tabindex: "-1" },
-    el("header", {}, el("h4", {}, el("b.id", {}, row.scenario), " ", scenario.title), el("small", {}, deltas?.join(" · "))),
-    scenario.messages.map(([role, content]) =>
-      el("p.turn.text", { tabindex: content.length > 300 && "0" }, el("b", {}, `${role}: `), el("bdi", {}, content)),
-    ),
+    await scenarioLines(row.scenario, deltas?.join(" · ")),
     leads.length && el("ul.leads", {}, leads.map(leadLine)),
     el(
       "div.sides",
@@ -134,26 +141,27 @@ function leadLine({ summary, confirmed }) {
   return el("li", {}, el(confirmed === false ? "span.muted" : "strong", {}, summary), " ", el("small", {}, outcome));
 }
 
+function outputView(output, text, notes) {
+  const age = output.reused && `reused, ${output.reused} old`;
+  return el(
+    "div.output",
+    {},
+    output.missing && el("p.problem", {}, output.missing),
+    el("p.text", {}, text),
+    !output.text && !output.missing && el("p.muted", {}, "An empty reply."),
+    output.reasoning &&
+      el("details", {}, el("summary", {}, "Reasoning, not scored"), el("p.text.muted", {}, output.reasoning)),
+    el("p.hint", {}, [...notes, age].filter(Boolean).join(" · ")),
+  );
+}
+
 function side(label, outputs, others, tag, leadPhrases) {
   const scored = others.filter((other) => !other.missing);
   const view = (output, at) => {
     const other = scored[at] ?? scored[0];
-    const notes = [
-      output.condition,
-      !output.condition && outputs.length > 1 && `repeat ${output.repeat}`,
-      output.reused && `reused, ${output.reused} old`,
-    ];
+    const notes = [output.condition, !output.condition && outputs.length > 1 && `repeat ${output.repeat}`];
     const text = output.missing || !other ? output.text : marked(output.text, other.text, tag, leadPhrases);
-    return el(
-      "div.output",
-      {},
-      output.missing && el("p.problem", {}, output.missing),
-      el("p.text", {}, text),
-      !output.text && !output.missing && el("p.muted", {}, "An empty reply."),
-      output.reasoning &&
-        el("details", {}, el("summary", {}, "Reasoning, not scored"), el("p.text.muted", {}, output.reasoning)),
-      el("p.hint", {}, notes.filter(Boolean).join(" · ")),
-    );
+    return outputView(output, text, notes);
   };
   const rest = outputs.slice(OUTPUTS_AT_ONCE);
   const more = el("div");

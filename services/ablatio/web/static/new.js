@@ -52,6 +52,8 @@ function filledRows() {
   };
 }
 
+const isPruning = () => draft.settings.design === "leave_one_out" && draft.settings.confirm;
+
 /** Numbers and tools go as they were typed: the server reads them, and says what is wrong. */
 function buildSpec() {
   const { settings } = draft;
@@ -69,6 +71,8 @@ function buildSpec() {
     title: title || undefined,
     ...(messages.length === 1 ? { input: messages[0].content } : { messages }),
   });
+  const writer = settings.writer.trim();
+  const pruning = { ...draft.carried, untested: settings.untested, writer: writer === "none" ? null : writer || undefined };
   return {
     name: settings.name.trim() || undefined,
     ...(draft.edited ? { segments: draft.segments.map(segment) } : { prompt: draft.prompt }),
@@ -77,7 +81,9 @@ function buildSpec() {
     models: rows.models.map(nameOf),
     tools: settings.tools,
     design: settings.design === "factorial" ? "factorial" : "leave_one_out",
-    confirm: settings.design === "leave_one_out" && settings.confirm,
+    confirm: isPruning(),
+    ...(isPruning() && pruning),
+    depth: settings.depth,
     against: settings.design === "check" ? settings.against : undefined,
     rules: draft.rules.map((entry) => entry.rule),
     auto_rules: false,
@@ -204,6 +210,23 @@ function onUpload(kind, take) {
 
 function showDesign() {
   for (const part of form.querySelectorAll("[data-design]")) part.hidden = part.dataset.design !== draft.settings.design;
+  for (const part of form.querySelectorAll("[data-pruning]")) part.hidden = !isPruning();
+  byId("depth").hidden = !isPruning() && draft.settings.design !== "check";
+}
+
+/** The probes and decisions of an earlier analysis, which can be dropped but not edited. */
+function renderCarried() {
+  const labels = { keep: "Keep", cut: "Cut", probes: "Probes for" };
+  const row = (key, entry, at) => {
+    const drop = () => {
+      draft.carried[key].splice(at, 1);
+      renderCarried();
+      changed();
+    };
+    const text = `${labels[key]} “${entry.segment}”${entry.reason ? `: ${entry.reason}` : ""}`;
+    return el("div.row", { "data-field": `${key}[${at}]` }, el("span.grow", {}, text), button("Drop", drop));
+  };
+  fill(byId("carried"), Object.entries(draft.carried).map(([key, entries]) => entries.map((entry, at) => row(key, entry, at))));
 }
 
 onUpload("prompt", ({ text }) => replacePrompt(text));
@@ -241,6 +264,7 @@ form.addEventListener("draftchange", () => {
 });
 window.addEventListener("pageshow", (event) => event.persisted && location.reload());
 renderModels();
+renderCarried();
 showDesign();
 showEstimate(null);
 lockStaleSplit();

@@ -22,6 +22,9 @@ document.addEventListener("click", ({ target }) => {
   const summary = target.closest("[data-panel] > summary");
   if (summary && !summary.parentElement.open) showPanel(summary.parentElement);
 
+  const counted = target.closest("[data-counts] > summary");
+  if (counted && !counted.parentElement.open) showCount(counted.parentElement);
+
   const address = target.closest("[data-copy]")?.dataset.copy;
   if (address) load(address).then(copy).catch((error) => toast(error.message));
 
