@@ -132,7 +132,8 @@ def test_a_long_notice_is_split(kind, limit):
 
 @pytest.mark.parametrize("kind", ["discord", "slack"])
 def test_users_text_cannot_ping_link_or_format(kind):
-    results = results_of(reply, segments=[{"id": HOSTILE, "text": "x"}], models=[f"l/{HOSTILE}"])
+    named = {"segments": [{"id": HOSTILE, "text": "x"}], "models": [f"l/{HOSTILE}"]}
+    results = results_of(lambda call: call.scenario, **named)
     hostile = status(name=HOSTILE, reason=f"{HOSTILE}\n# Forged \ud800\u202e")
     text = text_of(kind, hostile, results, None)
     assert text.count("everyone") == 4

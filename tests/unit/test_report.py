@@ -16,7 +16,7 @@ from ablatio.method.results import Check, Pruned
 from ablatio.method.studies import study_of
 from ablatio.method.studies.study import Budget
 from ablatio.web import drafts, drilldown, factorial, heat_map
-from ablatio.web.answer import answer
+from ablatio.web.conclusion import conclusion
 from ablatio.web.report import report_file
 from tests.support import pruning_documents as pruning
 from tests.support.cli_documents import results, status
@@ -134,13 +134,13 @@ def test_an_unverified_or_inconclusive_result_is_never_good_news():
     experiment, results = analysed()
     pruned = Pruned(prompt="x", removed=["S2"], tokens_before=10, tokens_after=4, verified=True)
 
-    def answer_with(**parts):
-        return answer(experiment, results.model_copy(update=parts))
+    def conclusion_with(**parts):
+        return conclusion(experiment, results.model_copy(update=parts))
 
-    assert answer_with(pruned=pruned).headline == "1 of 2 segments can go: 60% shorter."
-    assert answer_with(pruned=pruned.model_copy(update={"verified": False})).tone == "doubt"
-    assert answer_with(check=Check(conclusive=False)).tone == "doubt"
-    assert answer(*analysed(lambda call: {"missing": "failed"})).tone == "doubt"
+    assert conclusion_with(pruned=pruned).headline == "1 of 2 segments can go: 60% shorter."
+    assert conclusion_with(pruned=pruned.model_copy(update={"verified": False})).tone == "doubt"
+    assert conclusion_with(check=Check(conclusive=False)).tone == "doubt"
+    assert conclusion(*analysed(lambda call: {"missing": "failed"})).tone == "doubt"
 
 
 def page_of(found):

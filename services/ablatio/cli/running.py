@@ -40,7 +40,7 @@ def run(
     untested: Untested = None,
     budget_usd: Budget = None,
     max_calls: MaxCalls = None,
-    no_cache: Annotated[bool, typer.Option("--no-cache", help="Reuse no stored answer.")] = False,
+    no_cache: Annotated[bool, typer.Option("--no-cache", help="Reuse no stored reply.")] = False,
     out: ReportFile = None,
     detach: Detach = False,
     yes: Yes = False,

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 def cancel(id: Id, as_json: Json = False) -> None:
-    """Stop an analysis. Its answers are kept, and it can be resumed."""
+    """Stop an analysis. Its replies are kept, and it can be resumed."""
     from ablatio.cli import following
     from ablatio.cli.connection import connect
     from ablatio.cli.terminal import print_json
@@ -113,7 +113,7 @@ def delete(id: Id, yes: Yes = False) -> None:
     with service() as client:
         if is_interactive() and not yes:
             status = client.status(id)
-            what = f"{visible(status.name or id)} and its {count(status.calls.done, 'answer')}"
+            what = f"{visible(status.name or id)} and its {count(status.calls.total, 'call')}"
             typer.confirm(f"Delete {what}?", abort=True, err=True)
         client.delete(id)
         note(f"Deleted {id}.")

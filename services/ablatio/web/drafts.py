@@ -130,7 +130,7 @@ def estimate_view(experiment: Experiment, plan: Plan) -> Json:
     further = plan.max_calls > plan.calls
     summary += f": {count(plan.calls, 'call')}{', then more as needed' if further else ''}."
     if spec.cache:
-        summary += " Reused answers make it cheaper."
+        summary += " Reused replies make it cheaper."
     if plan.cost_usd is None:
         summary += " The cost is unknown because a model has no price."
     if len(names) > MOST_CONDITIONS_NAMED:

@@ -10,7 +10,7 @@ from ablatio.method.prompt.assembly import assemble
 from ablatio.method.prompt.outline import Outline
 from ablatio.method.results import ModelResult, Pruned, Results, SegmentResult
 from ablatio.web import factorial
-from ablatio.web.answer import answer
+from ablatio.web.conclusion import conclusion
 from ablatio.web.drilldown import Drilldowns, full_prompt
 from ablatio.web.heat_map import heat_map
 from ablatio.web.rendering import render
@@ -24,7 +24,7 @@ def report_context(status: Status, experiment: Experiment, results: Results) -> 
         "status": status,
         "experiment": experiment,
         "results": results,
-        "answer": answer(experiment, results),
+        "conclusion": conclusion(experiment, results),
         "by_id": _by_id,
         "edit_lines": _edit_lines,
         "cut_parts": _cut_parts,

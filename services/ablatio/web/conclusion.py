@@ -14,13 +14,13 @@ from ablatio.web.formats import amount
 Tone = Literal["plain", "good", "doubt", "bad"]
 
 
-class Answer(NamedTuple):
+class Conclusion(NamedTuple):
     headline: str
     detail: str
     tone: Tone = "plain"
 
 
-def answer(experiment: Experiment, results: Results) -> Answer:
+def conclusion(experiment: Experiment, results: Results) -> Conclusion:
     spec = experiment.spec
     models = "this model" if len(spec.models) == 1 else f"{len(spec.models)} models"
     scope = f"This holds for {count(len(spec.scenarios), 'scenario')} on {models}."
@@ -33,30 +33,32 @@ def answer(experiment: Experiment, results: Results) -> Answer:
     return _of_verdicts(results)
 
 
-def _of_check(check: Check, scope: str) -> Answer:
+def _of_check(check: Check, scope: str) -> Conclusion:
     if check.changes:
         found = count(len(check.changes), "change")
         detail = f"The check found {found} beyond the model's own noise. {check.reason or ''}"
-        return Answer("The edit changed behaviour.", detail, "bad")
+        return Conclusion("The edit changed behaviour.", detail, "bad")
     if not check.conclusive:
-        return Answer("The check is inconclusive, which is no pass.", check.reason or "", "doubt")
-    return Answer(
+        return Conclusion(
+            "The check is inconclusive, which is no pass.", check.reason or "", "doubt"
+        )
+    return Conclusion(
         wording.NO_CHANGE_FOUND, wording.sentences(wording.check_passed(check), scope), "good"
     )
 
 
-def _of_factorial(experiment: Experiment, results: Results) -> Answer:
+def _of_factorial(experiment: Experiment, results: Results) -> Conclusion:
     found = clearest(results.models)
     clear = [(model, effect) for model, effect in found if is_clear(effect)]
     if not any(effect.low is not None for _, effect in found):
         reason = found[0][1].reason if found else "Too many calls are missing."
-        return Answer("No effect can be told from noise.", reason or "", "doubt")
+        return Conclusion("No effect can be told from noise.", reason or "", "doubt")
     examined = count(len(found), "effect")
     if not clear:
-        return Answer("No effect stands out.", f"Of {examined} examined, none is clear of 0.")
+        return Conclusion("No effect stands out.", f"Of {examined} examined, none is clear of 0.")
     model, effect = clear[0]
     where = f" on {model}" if len(results.models) > 1 else ""
-    return Answer(
+    return Conclusion(
         describe(effect, experiment),
         f"That is the clearest effect{where}, with a 95% interval of {amount(effect.low, True)} "
         f"to {amount(effect.high, True)}. Of {examined} examined, {len(clear):,} have an interval "
@@ -64,29 +66,29 @@ def _of_factorial(experiment: Experiment, results: Results) -> Answer:
     )
 
 
-def _of_pruning(results: Results, pruned: Pruned, segments: int, scope: str) -> Answer:
+def _of_pruning(results: Results, pruned: Pruned, segments: int, scope: str) -> Conclusion:
     if not pruned.removed:
         tone: Tone = "plain" if pruned.verified else "doubt"
-        return Answer(wording.NOTHING_TO_CUT, wording.sentences(pruned.reason, scope), tone)
+        return Conclusion(wording.NOTHING_TO_CUT, wording.sentences(pruned.reason, scope), tone)
     if wording.cut_despite_change(results):
         detail = wording.sentences("The shorter prompt is not verified.", pruned.reason)
-        return Answer(wording.CUTS_CHANGE_REPLIES, detail, "bad")
+        return Conclusion(wording.CUTS_CHANGE_REPLIES, detail, "bad")
     if not pruned.verified:
-        return Answer("The shorter prompt is not verified.", pruned.reason or "", "doubt")
+        return Conclusion("The shorter prompt is not verified.", pruned.reason or "", "doubt")
     share = f"{len(pruned.removed):,} of {count(segments, 'segment')}"
     saved = f"{1 - pruned.tokens_after / max(pruned.tokens_before, 1):.0%} shorter"
     sizes = f"The prompt drops from {pruned.tokens_before:,} to {pruned.tokens_after:,} tokens."
     detail = wording.sentences(sizes, wording.verification(pruned), pruned.reason, scope)
     if pruned.accepted:
-        return Answer(f"{share} cut, {len(pruned.accepted):,} on your word: {saved}.", detail)
-    return Answer(f"{share} can go: {saved}.", detail, "good")
+        return Conclusion(f"{share} cut, {len(pruned.accepted):,} on your word: {saved}.", detail)
+    return Conclusion(f"{share} can go: {saved}.", detail, "good")
 
 
-def _of_verdicts(results: Results) -> Answer:
+def _of_verdicts(results: Results) -> Conclusion:
     segments = [segment for model in results.models for segment in model.segments]
     if not any(segment.verdict for segment in segments):
         reason = next((segment.reason for segment in segments if segment.reason), "")
-        return Answer("No segment has a verdict.", reason, "doubt")
+        return Conclusion("No segment has a verdict.", reason, "doubt")
     caveat = (
         "A verdict measures how far the outputs move without a segment. "
         "It doesn't show that the segment can go: confirm before you cut."
@@ -95,9 +97,9 @@ def _of_verdicts(results: Results) -> Answer:
         total = count(len(results.comparison), "segment")
         split = sum(row.disagree for row in results.comparison)
         opinion = f"disagree on {split:,} of {total}" if split else f"agree on all of {total}"
-        return Answer(f"The models {opinion}.", caveat)
+        return Conclusion(f"The models {opinion}.", caveat)
     listed = Counter(segment.listing for segment in segments)
-    return Answer(
+    return Conclusion(
         f"{count(listed['keep'], 'segment')} to keep, {listed['watch']:,} to watch, "
         f"{count(listed['remove'], 'candidate')} for removal.",
         caveat,
