@@ -1,9 +1,9 @@
-"""Parses JSON strictly. The checks run in C wherever they can, since request bodies come here."""
+"""Parses JSON strictly, with jiter. Limits are checked first, since request bodies come here."""
 
-import json
 import math
 import re
-from typing import Any
+
+import jiter
 
 from ablatio.errors import BadInput
 from ablatio.files.text import line_at, place
@@ -13,31 +13,32 @@ TOO_DEEP = f"is nested more deeply than the limit of {MAX_NESTING} levels."
 FENCE_HINT = "Remove the ``` lines around it."
 
 _BRACKET = re.compile(r"[\[\]{}]")
-_BRACE_OR_STRING = re.compile(r'[{}]|("(?>(?:[^"\\]++|\\.)*)")(\s*+:)?')
-_HALF_CHARACTER = re.compile(
-    r"\\u[dD](?:[89abAB]\w\w(?!\\u[dD][c-fC-F])|(?<!\\u[dD][89abAB]\w\w\\u[dD])[c-fC-F]\w\w)"
-)
+_ERROR = re.compile(r"(.*) at line (\d+) column (\d+)", re.DOTALL)
+_REPEATED_KEY = re.compile(r'Detected duplicate key "(.*)"', re.DOTALL)
+_NOT_FINITE = re.compile(r"-?(?:NaN|Infinity)")
+# jiter reads 1e999 as infinity. Only a number with an exponent, or a very long one, can overflow.
+_MAY_OVERFLOW = re.compile(r"(?<![\d.])(?:\d++(?:\.\d++)?[eE]\+?\d++|\d{300,}+[.eE][-\d.eE]++)")
+_NOT_IN_JSON = "JSON has no comments, single quotes or trailing commas."
+_HALF_CHARACTER = "That is half of a character (a lone surrogate). Complete or remove it."
 _HINTS = {
-    "Extra data": " A file with one JSON value a line must end in .jsonl.",
-    "Invalid control character": " Inside a text, write a line break as \\n and a tab as \\t.",
-    "Expecting property name": " JSON has no comments, single quotes or trailing commas.",
-    "Expecting value": " JSON has no comments, single quotes or trailing commas.",
-    "Expecting ','": ' Inside a text, write a quote as \\".',
-    "Invalid \\": " Inside a text, write a backslash as \\\\.",
+    "trailing characters": "A file with one JSON value a line must end in .jsonl.",
+    "control character": "Inside a text, write a line break as \\n and a tab as \\t.",
+    "key must be": _NOT_IN_JSON,
+    "expected value": _NOT_IN_JSON,
+    "expected ident": _NOT_IN_JSON,
+    "expected `,`": 'Inside a text, write a quote as \\".',
+    "invalid escape": "Inside a text, write a backslash as \\\\.",
+    "number out of range": "It has too many digits.",
+    "unexpected end of hex escape": _HALF_CHARACTER,
+    "lone leading surrogate": _HALF_CHARACTER,
+    "trailing comma": "Remove it.",
+    "EOF": "The text ends too soon: close every quote and bracket.",
 }
 
 
 class _Refused(Exception):
     def __init__(self, line: int | None, message: str) -> None:
         self.line, self.message = line, message
-
-
-class _RepeatedKey(Exception):
-    pass
-
-
-class _NotFinite(Exception):
-    pass
 
 
 def parse_json(text: str, name: str, first_line: int = 1) -> object:
@@ -59,32 +60,43 @@ def _parse(text: str) -> object:
     # With its strings taken out, valid JSON keeps its brackets, commas, numbers and lines.
     outline = "".join(pieces[::2])
     _check_shape(outline)
+    data = text.encode(errors="surrogatepass")
     try:
-        value = json.loads(
-            text, object_pairs_hook=_mapping, parse_float=_finite, parse_constant=_finite
+        value = jiter.from_json(
+            data, allow_inf_nan=False, catch_duplicate_keys=True, cache_mode="keys"
         )
-    except json.JSONDecodeError as error:
-        hint = next((hint for start, hint in _HINTS.items() if error.msg.startswith(start)), "")
-        if text.startswith("```", error.pos):
-            hint = f" {FENCE_HINT}"
-        elif not text.strip():
-            hint = " It is empty."
-        cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-        raise _Refused(line_at(text, error.pos), f"is not valid JSON: {cause}.{hint}") from None
-    except _RepeatedKey:
-        raise _first_repeated_key(text) from None
-    except _NotFinite as error:
-        number = str(error)
-        message = f"{number[:30]} is not a finite number. Give a number, or null."
-        raise _Refused(line_at(outline, outline.find(number)), message) from None
-    except ValueError:
-        digits = re.search(r"(?<!\d)\d{640}", outline)
-        line = line_at(outline, digits.start()) if digits else None
-        raise _Refused(line, "holds a number with too many digits.") from None
-    if half := _HALF_CHARACTER.search(unescaped):
-        message = f"{half[0]} is half of a character (a lone surrogate). Complete or remove it."
-        raise _Refused(line_at(text, half.start()), message)
+    except ValueError as error:
+        raise _explained(str(error), data) from None
+    for number in _MAY_OVERFLOW.finditer(outline):
+        if math.isinf(float(number[0])):
+            raise _Refused(line_at(outline, number.start()), _not_finite(number[0]))
     return value
+
+
+def _explained(error: str, data: bytes) -> _Refused:
+    """jiter gives only a message, which counts columns in bytes and lines by \\n alone."""
+    found = _ERROR.fullmatch(error)
+    if not found:
+        return _Refused(None, f"is not valid JSON: {error[:200]}.")
+    cause, from_line = found[1], data.split(b"\n", int(found[2]) - 1)[-1]
+    offset = len(data) - len(from_line) + int(found[3]) - 1
+    ahead, rest = (part.decode(errors="ignore") for part in (data[: max(offset, 0)], data[offset:]))
+    line = line_at(ahead, len(ahead))
+    if key := _REPEATED_KEY.fullmatch(cause):
+        return _Refused(line, repeated_key(key[1]))
+    if cause in ("expected value", "invalid number") and (word := _NOT_FINITE.match(rest)):
+        return _Refused(line, _not_finite(word[0]))
+    hint = next((hint for start, hint in _HINTS.items() if cause.startswith(start)), "")
+    if rest.startswith("```"):
+        hint = FENCE_HINT
+    elif not data.strip():
+        hint = "It is empty."
+    column = len(ahead) - max(ahead.rfind("\n"), ahead.rfind("\r"))
+    return _Refused(line, f"is not valid JSON: {cause} at column {column}. {hint}".rstrip())
+
+
+def _not_finite(number: str) -> str:
+    return f"{number[:30]} is not a finite number. Give a number, or null."
 
 
 def _check_shape(outline: str) -> None:
@@ -97,32 +109,3 @@ def _check_shape(outline: str) -> None:
             raise _Refused(line_at(outline, bracket.start()), TOO_DEEP)
         if depth <= 0:
             break
-
-
-def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    mapping = dict(pairs)
-    if len(mapping) < len(pairs):
-        raise _RepeatedKey
-    return mapping
-
-
-def _finite(number: str) -> float:
-    if not math.isfinite(value := float(number)):
-        raise _NotFinite(number)
-    return value
-
-
-def _first_repeated_key(text: str) -> _Refused:
-    """`json.loads` tells that there is one, but not where."""
-    open_objects: list[set[str]] = []
-    for token in _BRACE_OR_STRING.finditer(text):
-        if token[0] == "{":
-            open_objects.append(set())
-        elif token[0] == "}":
-            open_objects.pop()
-        elif token[2]:
-            key = json.loads(token[1]) if "\\" in token[1] else token[1][1:-1]
-            if key in open_objects[-1]:
-                return _Refused(line_at(text, token.start()), repeated_key(key))
-            open_objects[-1].add(key)
-    raise AssertionError("no key is repeated")

@@ -2,6 +2,9 @@
 
 The spec's models know which values are numbers or booleans, and convert those. Only a tool's
 `parameters` have no model, so there a bare value means what it would in JSON.
+
+PyYAML parses, but its composer is not used: it builds the whole tree before a limit can apply, and
+loses the line of an alias. ruamel.yaml's is ten times as slow, and overflows the stack.
 """
 
 import json
