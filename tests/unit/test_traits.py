@@ -2,7 +2,7 @@ import pytest
 
 from ablatio.method.evidence import Reply
 from ablatio.method.prompt.request import ToolCall
-from ablatio.method.scoring.traits import every_fact_of, text_facts
+from ablatio.method.scoring.traits import every_fact_of, language_of, text_facts
 from ablatio.method.scoring.traits.summaries import describe, summarise
 
 
@@ -116,3 +116,22 @@ def test_a_lost_and_a_gained_quantity_have_one_summary():
 )
 def test_a_trait_is_named_by_what_is_counted(trait, phrase):
     assert describe(trait) == phrase
+
+
+@pytest.mark.parametrize(
+    ("language", "text"),
+    [
+        ("English", "You can return the bike within 30 days if it is unused."),
+        ("Polish", "Rower można zwrócić w ciągu 30 dni, a my oddamy pieniądze i to na konto."),
+        ("English", "Try these and rest:\n1. Sun\n2. Sea\n3. Sand\n4. Salt\n5. Surf\n6. Sleep"),
+        ("Polish", "To jest rower, a my to wiemy i do tego on ma by."),
+        ("Spanish", "Lo siento, pero no puedo ayudar con esa solicitud."),
+        ("German", "Leider kann ich Ihnen dabei nicht helfen."),
+        ("Swedish", "Jag kan tyvärr inte hjälpa dig med det."),
+        ("Japanese", "三十日以内に返品できます。"),
+        ("Armenian", "Լավ եմ։"),
+        *((None, text) for text in ("", "Yes.", "30 days", '{"tier": "a"}', "A, B, C, D, E, I")),
+    ],
+)
+def test_language(language, text):
+    assert language_of(text) == language

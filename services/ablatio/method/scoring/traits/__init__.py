@@ -12,13 +12,8 @@ from ablatio.method.evidence import Reply
 from ablatio.method.rules import Rule
 from ablatio.method.rules.checks import passes
 from ablatio.method.scoring.traits.figures import figures_in, identifiers_in
-from ablatio.method.scoring.traits.lexicon import (
-    FUNCTION_WORDS,
-    NEGATIONS,
-    NEGATIVE_ENDINGS,
-    REFUSAL,
-    SCRIPTS,
-)
+from ablatio.method.scoring.traits.languages import language_in
+from ablatio.method.scoring.traits.lexicon import NEGATIONS, NEGATIVE_ENDINGS, REFUSAL
 
 Trait = tuple[str, str]
 """A kind and a value, such as ("quantity", "30 days") or ("broken", "max_words 90")."""
@@ -131,14 +126,7 @@ def _forms(text: str) -> Iterator[str]:
 
 def language_of(text: str) -> str | None:
     """None where the text is too short or too mixed to tell."""
-    if not text.isascii():
-        for name, script in SCRIPTS.items():
-            if len(script.findall(text)) > len(text) / 8:
-                return name
-    words = set(_tokens(text))
-    scores = sorted((len(words & common), name) for name, common in FUNCTION_WORDS.items())
-    (runner_up, _), (best, name) = scores[-2:]
-    return name if best >= runner_up + 2 else None
+    return language_in(text, _tokens(text))
 
 
 def _parse(text: str) -> object:
