@@ -59,6 +59,12 @@ def test_marks_alone_are_no_sentence():
         ("20€50, **30** €, 40,- €", "€", [20.5, 30, 40]),
         ("2k€, €1.5 million, 3 millions d'euros", "€", [2000, 1.5e6, 3e6]),
         ("twenty-five euros, quatre-vingt-dix euros", "€", [25, 90]),
+        ("a hundred euros, two thousand and five euros, one two euros", "€", [100, 2005, 2]),
+        (
+            "mille deux cents euros, soixante et onze euros, quatre-vingts euros",
+            "€",
+            [1200, 71, 80],
+        ),
         ("€20-30, 40-50 €", "€", [20, 30, 50]),
         ("Option 2 €30. In 2024 100 € was a lot.", "€", [30, 100]),
         ("It is 20€. 500 people paid.", "€", [20]),

@@ -1,4 +1,7 @@
-"""Words and sentences, as rules and measures count them. Time is linear in the text."""
+"""Words and sentences, as rules and measures count them. Time is linear in the text.
+
+sentencex is not used, as it misreads Markdown: it joins list items, and splits inside `**Good.**`.
+"""
 
 import re
 import unicodedata

@@ -1,4 +1,7 @@
-"""Sums of money in a text: `20€`, `€20`, `1,299.50 euros`, `1 299,50 €`, `USD 2k`."""
+"""Sums of money in a text: `20€`, `€20`, `1,299.50 euros`, `1 299,50 €`, `USD 2k`.
+
+price-parser is no use here: it gives one price a text, and reads "In 30 days you pay 20€" as 30.
+"""
 
 import re
 from collections.abc import Iterator

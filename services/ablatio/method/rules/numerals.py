@@ -1,24 +1,16 @@
 """Numbers as people write them: in figures of any common notation, or in English or French."""
 
 import re
+from contextlib import suppress
 
-
-def _counted(spaced: str, start: int, step: int = 1) -> dict[str, int]:
-    return {word: start + step * place for place, word in enumerate(spaced.split())}
-
-
-_ADDED = (
-    _counted("one two three four five six seven eight nine ten eleven twelve thirteen", 1)
-    | _counted("fourteen fifteen sixteen seventeen eighteen nineteen", 14)
-    | _counted("twenty thirty forty fifty sixty seventy eighty ninety", 20, 10)
-    | _counted("un deux trois quatre cinq six sept huit neuf dix onze douze treize", 1)
-    | _counted("quatorze quinze seize", 14)
-    | _counted("vingt trente quarante cinquante soixante septante huitante nonante", 20, 10)
-    | {"une": 1, "vingts": 20}
+_WORDS = (
+    "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen "
+    "sixteen seventeen eighteen nineteen twenty thirty forty fifty sixty seventy eighty ninety "
+    "hundred thousand un une deux trois quatre cinq sept huit neuf dix onze douze treize quatorze "
+    "quinze seize vingt vingts trente quarante cinquante soixante septante huitante nonante "
+    "cent cents mille"
 )
-_HUNDRED = ("hundred", "cent", "cents")
-_THOUSAND = ("thousand", "mille")
-_WORD = "(?:{})".format("|".join(sorted([*_ADDED, *_HUNDRED, *_THOUSAND], key=len, reverse=True)))
+_WORD = "(?:{})".format("|".join(sorted(_WORDS.split(), key=len, reverse=True)))
 
 # "and" joins only after a hundred or a thousand, so "between two and five" is two numbers.
 IN_WORDS = (
@@ -51,16 +43,11 @@ def _from_figures(written: str) -> float:
 
 
 def _from_words(written: str) -> float:
-    total = current = 0
-    previous = ""
-    for word in re.split("[ -]", written):
-        if word in _THOUSAND:
-            total, current = total + max(current, 1) * 1000, 0
-        elif word in _HUNDRED:
-            current = max(current, 1) * 100
-        elif previous == "quatre" and word.startswith("vingt"):
-            current += 80 - 4
-        else:
-            current += _ADDED.get(word, 0)
-        previous = word
-    return total + current
+    """The longest ending that is one number: 100 for "a hundred", and 3 for "two three"."""
+    from text_to_num import text2num
+
+    for word in re.finditer(r"\w+", written):
+        for language in "en", "fr":
+            with suppress(ValueError):
+                return float(text2num(written[word.start() :], language))
+    return 0.0

@@ -1,6 +1,5 @@
 """Warnings that the figures may show a fault of the set-up, and not the work of the prompt."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -182,16 +181,9 @@ def _stands_out(hits: int, size: int, all_hits: int, calls: int, chance: float) 
     # A small run can't reach significance, yet a gap this wide is worth a look.
     if gap >= 0.5 and hits >= 2:
         return True
-    ways = _log_choose(calls, size)
-    fisher = sum(
-        math.exp(_log_choose(all_hits, k) + _log_choose(calls - all_hits, size - k) - ways)
-        for k in range(hits, min(size, all_hits) + 1)
-    )
-    return fisher < chance
+    from scipy.stats import hypergeom  # Slow to import, and most runs have no missing call.
 
-
-def _log_choose(n: int, k: int) -> float:
-    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+    return bool(hypergeom.sf(hits - 1, calls, all_hits, size) < chance)  # Fisher's exact test.
 
 
 def _listed(names: Sequence[str]) -> str:
