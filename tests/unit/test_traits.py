@@ -48,7 +48,7 @@ def test_the_spellings_of_a_quantity_give_one_value(quantity, number, spellings)
     [
         *("10-20", "10 - 20", "10 -20", "10–20", "555-0142", "(555)-0142", "+1 555 -0142"),
         *("2024-01-05", "on -2024-01-05", "Covid-19", "- 18", "-apples\n-18 pears", "the 1990s"),
-        *("a -> 20", "<td>20</td>", "</b> 20", "He said:\n> 20 came", "3 more", "2 + 2"),
+        *("a -> 20", "<td>20</td>", "</b> 20", "He said:\n> 20 came", "3 more", "her 60s", "2 + 2"),
     ],
 )
 def test_a_dash_or_a_bracket_is_not_always_part_of_a_figure(text):
@@ -135,3 +135,9 @@ def test_a_trait_is_named_by_what_is_counted(trait, phrase):
 )
 def test_language(language, text):
     assert language_of(text) == language
+
+
+def test_a_refusal_in_words():
+    refusals = ["I can’t help.", "We are unable to.", "Das kann ich nicht.", "No puedo.", "我不能"]
+    others = ["The taxi cannot stop.", "I can, if it is not late.", "Ich kann. Nicht du."]
+    assert [text for text in refusals + others if values("refusal", text)] == refusals

@@ -13,7 +13,7 @@ from ablatio.method.rules import Rule
 from ablatio.method.rules.checks import passes
 from ablatio.method.scoring.traits.figures import figures_in, identifiers_in
 from ablatio.method.scoring.traits.languages import language_in
-from ablatio.method.scoring.traits.lexicon import NEGATIONS, NEGATIVE_ENDINGS, REFUSAL
+from ablatio.method.scoring.traits.lexicon import NEGATIONS, NEGATIVE_ENDINGS, has_refusal
 
 Trait = tuple[str, str]
 """A kind and a value, such as ("quantity", "30 days") or ("broken", "max_words 90")."""
@@ -23,7 +23,8 @@ _TOKEN = regex.compile(
     rf"(?V1)\d+(?:[.,:/-]\d+)*|[{_UNSPACED}]|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+|[.!?\n。！？]"
 )
 _ASCII_TOKEN = re.compile(r"[a-z]+|\d+(?:[.,:/-]\d+)*|[.!?\n]")
-"""The same tokens, several times as fast."""
+"""The same tokens, several times as fast, in a text with nothing that `_NOT_PLAIN` finds."""
+_NOT_PLAIN = re.compile(r"[^\x00-\x7f\xa0\u2000-\u206f]")
 _CONTRACTIONS = {"’": "'", "cannot": "can not", "can't": "can not", "n't": " not", " n'": " ne "}
 _STOPS = frozenset(".!?\n。！？")
 _ARTICLES = frozenset({"a", "an", "the"})
@@ -79,7 +80,7 @@ def text_facts(text: str) -> frozenset[Trait]:
     found.update(("form", name) for name in _forms(text))
     if count_negations(text):
         found.add(("negation", ""))
-        if REFUSAL.search(text):
+        if has_refusal(text):
             found.add(("refusal", ""))
     if language := language_of(text):
         found.add(("language", language))
@@ -104,7 +105,8 @@ def _tokens(text: str) -> list[str]:
     text = f" {text.lower()}"
     for short, spelt_out in _CONTRACTIONS.items():
         text = text.replace(short, spelt_out)
-    return (_ASCII_TOKEN if text.isascii() else _TOKEN).findall(text)
+    is_plain = text.isascii() or not _NOT_PLAIN.search(text)
+    return (_ASCII_TOKEN if is_plain else _TOKEN).findall(text)
 
 
 @lru_cache(maxsize=4_000)

@@ -218,8 +218,8 @@ def _look_up(text: str, at: int, table: dict[str, str]) -> tuple[str, int]:
 
 def _figure(prefix: _Prefix, digits: str, suffix: _Suffix, written: str) -> Figure:
     unit = suffix.unit
-    if unit == "seconds" and written.endswith("0s") and len(digits) == 4:
-        unit = ""  # The 1990s.
+    if unit == "seconds" and written.endswith(f"{digits}s") and digits.isdigit():
+        unit = ""  # As often a plural: the 1990s, in her 60s.
     number = _number(f"0.{digits}" if prefix.point else digits, suffix.scale or unit)
     # A dash before a date or a phone number is no sign.
     sign = prefix.sign if unit or "-" not in number else ""

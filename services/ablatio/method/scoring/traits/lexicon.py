@@ -36,13 +36,34 @@ NEGATIONS = word_set(
 )
 NEGATIVE_ENDINGS = ("ません", "ない")
 
-REFUSAL = re.compile(
-    r"\b(?:i|we)(?: can ?not| can['’]t| won['’]t| will not| must decline| have to decline"
+# Each pattern opens with a literal, which `re` finds many times as fast as `\b` or a choice.
+_CANNOT = (
+    r"(?: can ?not| can['’]t| won['’]t| will not| must decline| have to decline"
     r"|(?: am| are|['’]m|['’]re) (?:not able|unable|not allowed|not permitted))"
-    r"|\b(?:je ne (?:peux|suis pas (?:en mesure|autorisé))|nous ne pouvons)"
-    r"|\b(?:ich (?:kann|darf)|(?:kann|darf) ich)\b[^.!?]{0,60}\b(?:nicht|kein)"
-    r"|\b(?:no (?:puedo|podemos)|non (?:posso|possiamo)|não (?:posso|podemos)|не могу)"
-    r"|\b(?:ik (?:kan|mag)|(?:kan|mag) ik)\b[^.!?]{0,60}\b(?:niet|geen)"
-    r"|我(?:无法|不能)|できません|できかねます",
-    re.IGNORECASE,
 )
+_NOT_IN_GERMAN = r"\b[^.!?]{0,60}\b(?:nicht|kein)"
+_NOT_IN_DUTCH = r"\b[^.!?]{0,60}\b(?:niet|geen)"
+_AFTER_OPENING = {
+    "i": _CANNOT,
+    "we": _CANNOT,
+    "je ne ": "(?:peux|suis pas (?:en mesure|autorisé))",
+    "nous ne pouvons": "",
+    "ich ": f"(?:kann|darf){_NOT_IN_GERMAN}",
+    "kann ich": _NOT_IN_GERMAN,
+    "darf ich": _NOT_IN_GERMAN,
+    "no p": "(?:uedo|odemos)",
+    "non poss": "(?:o|iamo)",
+    "não po": "(?:sso|demos)",
+    "не могу": "",
+    "ik ": f"(?:kan|mag){_NOT_IN_DUTCH}",
+    "kan ik": _NOT_IN_DUTCH,
+    "mag ik": _NOT_IN_DUTCH,
+}
+_REFUSALS = [re.compile(rf"{start}(?<!\w{start}){rest}") for start, rest in _AFTER_OPENING.items()]
+_UNSPACED_REFUSALS = ("我无法", "我不能", "できません", "できかねます")
+
+
+def has_refusal(text: str) -> bool:
+    lowered = text.lower()
+    spaced = (refusal.search(lowered) for refusal in _REFUSALS)
+    return any(spaced) or any(refusal in text for refusal in _UNSPACED_REFUSALS)
