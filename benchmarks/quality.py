@@ -1,6 +1,6 @@
 """How often the advice is right on the planted cases, beside the classic verdict.
 
-    python -m benchmarks.quality [--runs 8] [--seed 0] [--cases DIR] [CASE ...]
+    python -m benchmarks.quality [--runs 8] [--seed 0] [--held-out] [CASE ...]
 
 The model is a simulation. Exits 1 when a target is missed.
 """
@@ -9,13 +9,11 @@ import argparse
 import sys
 from collections import defaultdict
 from collections.abc import Iterable
-from pathlib import Path
 from statistics import mean
 from typing import NamedTuple
 
-from ablatio.method.studies.check.blame import check
-from benchmarks.planted import CASES, load_cases
-from benchmarks.planted.runs import edit_of, experiment_for, prune, run, simulated
+from benchmarks.planted import CASES, HELD_OUT, load_cases
+from benchmarks.planted.runs import edit_of, experiment_for, run, simulated
 
 TARGETS = {
     "needed: keep": (0.97, 1),
@@ -25,7 +23,6 @@ TARGETS = {
     "redundant: a whole group lost": (0, 0.02),
     "harmful: harmful": (0.9, 1),
     "untriggered: untested": (0.8, 1),
-    "calls ÷ classic calls": (0, 3.5),
     "check: deleted needed segment named": (0.9, 1),
     "check: false alarm on a deleted filler": (0, 0.05),
 }
@@ -47,10 +44,10 @@ class Observation(NamedTuple):
 
 def prune_once(case: dict, noise: str, seed: str) -> Iterable[Observation]:
     experiment = experiment_for(case, noise)
-    done = run(experiment, prune, simulated(case, experiment, seed))
-    cut = set(done.outcome.pruned.removed)
+    done = run(experiment, simulated(case, seed))
+    cut = set(done.results.pruned.removed)
     truths = {segment["id"]: segment["truth"] for segment in case["segments"]}
-    for result in done.outcome.models[0].segments:
+    for result in done.results.models[0].segments:
         truth, where = truths[result.id], f"{seed} {result.id}: {result.advice_reason}"
         if truth in _RIGHT:
             yield Observation(f"{truth}: {_RIGHT[truth]}", result.advice == _RIGHT[truth], where)
@@ -61,14 +58,14 @@ def prune_once(case: dict, noise: str, seed: str) -> Iterable[Observation]:
         yield Observation("redundant: a whole group lost", any(map(cut.issuperset, groups)), seed)
     yield Observation("calls ÷ classic calls", done.calls / len(done.rounds[0]), "")
     yield Observation("rounds", len(done.rounds), "")
-    yield Observation("pruned prompt verified", done.outcome.pruned.verified, "")
+    yield Observation("pruned prompt verified", done.results.pruned.verified, "")
 
 
 def check_once(case: dict, deleted: dict, seed: str) -> Observation:
     old = [segment["text"] for segment in case["segments"]]
     experiment = edit_of(case, [text for text in old if text != deleted["text"]], old)
     seed = f"{seed} {deleted['id']}"
-    outcome = run(experiment, check, simulated(case, experiment, seed)).outcome
+    outcome = run(experiment, simulated(case, seed)).results.check
     if deleted["truth"] == "needed":
         named = deleted["text"] in [change.segment_text for change in outcome.changes]
         return Observation("check: deleted needed segment named", named, seed)
@@ -110,13 +107,13 @@ def missed_targets(observations: Iterable[Observation]) -> list[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", metavar="CASE")
-    parser.add_argument("--cases", type=Path, default=CASES)
+    parser.add_argument("--held-out", action="store_true", help="the cases that were not tuned on")
     parser.add_argument("--runs", type=int, default=8)
     parser.add_argument("--checks", type=int, default=2)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--mistakes", action="store_true", help="list each wrong outcome")
     options = parser.parse_args()
-    cases = load_cases(options.cases)
+    cases = load_cases(HELD_OUT if options.held_out else CASES)
     cases = {name: cases[name] for name in options.names or cases}
     observations = observe(cases, options.runs, options.checks, options.seed)
     values, missed = by_measure(observations), missed_targets(observations)

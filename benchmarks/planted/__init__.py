@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 
 CASES = Path(__file__).parent / "cases"
+HELD_OUT = Path(__file__).parent / "held_out"
+"""Written before the method, and never tuned on. Keep it so: score them, but don't study them."""
 
 
 def load_cases(folder: Path = CASES) -> dict[str, dict]:

@@ -1,5 +1,6 @@
 """Runs the method's rounds in-process, as the service would, against the simulated model."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -7,18 +8,17 @@ from ablatio.method.evidence import Call, Evidence, EvidenceInMemory, Reply
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.assembly import BLANK_LINE
 from ablatio.method.prompt.request import ToolCall
+from ablatio.method.results import Results
 from ablatio.method.spec import Segment, Spec
 from ablatio.method.studies import study_of
 from ablatio.method.studies.study import Budget
 from benchmarks.planted.model import reply
 
 Answer = Callable[[Call], Reply]
-Step = Callable[[Experiment, Evidence, int], Any]
-"""Gives a list of further calls, or the outcome."""
 
 
 class Run(NamedTuple):
-    outcome: Any
+    results: Results
     evidence: Evidence
     rounds: list[list[Call]]
 
@@ -33,6 +33,9 @@ def experiment_for(case: dict, noise: str = "noisy", **changes: Any) -> Experime
         "segments": [{"id": s["id"], "text": s["text"]} for s in case["segments"]],
         "models": [f"planted/case.{noise}"],
         "confirm": True,
+        # A planted model answers only its own scenarios, so it can't be probed.
+        "writer": None,
+        "untested": "cut",
         **{key: case[key] for key in ("scenarios", "rules", "tools") if key in case},
     }
     spec = Spec(**fields | changes)
@@ -47,14 +50,14 @@ def edit_of(case: dict, new: Sequence[str], old: Sequence[str], **changes: Any) 
     return experiment.model_copy(update={"old_segments": old_segments})
 
 
-def simulated(case: dict, experiment: Experiment, seed: object = 0) -> Answer:
+def simulated(case: dict, seed: object = 0) -> Answer:
     def answer(call: Call) -> Reply:
         model, condition, scenario, repeat = call[:4]
         text, tool_calls = reply(
             case,
             noise=model.rpartition(".")[2],
-            system=experiment.system_prompt(model, condition),
-            user=experiment.messages(scenario)[-1].content,
+            system=call.request.system.text,
+            user=call.request.messages[-1].text,
             seed=f"{seed} {model} {condition.name} {scenario} {repeat}",
         )
         return Reply(scenario, repeat, text, tuple(ToolCall(*given) for given in tool_calls))
@@ -62,18 +65,15 @@ def simulated(case: dict, experiment: Experiment, seed: object = 0) -> Answer:
     return answer
 
 
-def prune(experiment: Experiment, evidence: Evidence, calls_left: int) -> Any:
-    """The `Step` of an analysis with confirmation."""
-    return study_of(experiment).step(evidence, Budget(calls_left))
-
-
-def run(experiment: Experiment, step: Step, answer: Answer) -> Run:
-    outcome = list(study_of(experiment).first_calls())
-    evidence, rounds, calls_left = EvidenceInMemory(), [], study_of(experiment).allowance().most
-    while isinstance(outcome, list):
-        for call in outcome:
+def run(experiment: Experiment, answer: Answer, usd_a_call: float = 0.0) -> Run:
+    """Takes the study from its first calls to its results, as the engine would."""
+    study, budget_usd = study_of(experiment), experiment.spec.budget_usd or math.inf
+    step, evidence, rounds = list(study.first_calls()), EvidenceInMemory(), []
+    while isinstance(step, list):
+        for call in step:
             evidence.add(call, answer(call))
-        rounds.append(outcome)
-        calls_left -= len(outcome)
-        outcome = step(experiment, evidence, calls_left)
-    return Run(outcome, evidence, rounds)
+        rounds.append(step)
+        made = sum(map(len, rounds))
+        left = study.allowance().most - made, budget_usd - made * usd_a_call
+        step = study.step(evidence, Budget(*left, lambda request: usd_a_call))
+    return Run(step, evidence, rounds)

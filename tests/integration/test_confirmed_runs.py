@@ -1,4 +1,4 @@
-"""Confirmation on the workers, against the planted cases."""
+"""Pruning on the workers, against the planted cases."""
 
 from benchmarks.planted import load_cases
 from benchmarks.planted.model import reply
@@ -10,7 +10,7 @@ ADVICE = {
     "harmful": "harmful",
     "redundant": "redundant",
     "untriggered": "untested",
-    "filler": "removable",
+    "filler": "untested",
 }
 
 

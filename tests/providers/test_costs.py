@@ -10,7 +10,6 @@ from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.tokens import estimate_tokens
 from ablatio.method.spec import Spec
 from ablatio.method.studies import study_of
-from ablatio.method.studies.allowance import allowance
 from ablatio.providers import prices, prompt_cache
 from ablatio.providers.hosts import vendors
 from ablatio.providers.types import Usage
@@ -154,7 +153,7 @@ def test_the_ceiling_covers_the_worst_case_of_every_call(vendor, design, batch):
 def test_later_rounds_are_in_the_estimate(vendor, fields):
     run = experiment(5, **fields)
     expected, at_most = estimate(run)
-    assert (expected.calls, at_most.calls) == allowance(run)[1:]
+    assert (expected.calls, at_most.calls) == study_of(run).allowance()[1:]
     assert expected.output_tokens == expected.calls * USUAL_OUTPUT_TOKENS
     assert at_most.output_tokens == at_most.calls * 1024
     assert estimate(experiment(5))[0].cost_usd < expected.cost_usd < at_most.cost_usd

@@ -148,11 +148,11 @@ def policy_reply(call):
 
 
 def test_advice_decides_the_lists_and_leaves_the_classic_figures_alone():
-    experiment = experiment_of(confirm=True, scenarios=list("abcde"))
+    experiment = experiment_of(confirm=True, scenarios=list("abcde"), writer=None, untested="cut")
     results = run_to_the_end(experiment, evidence_of(experiment, policy_reply), policy_reply, 500)
     assert [(s.verdict, s.advice, s.listing) for s in segments(results)] == [
         ("placebo", "keep", "keep"),
-        ("placebo", "removable", "remove"),
+        ("placebo", "untested", "remove"),
     ]
     assert results.pruned.removed == ["S2"]
     classic = results_of(policy_reply, scenarios=list("abcde"))
@@ -178,7 +178,7 @@ def test_a_check_gives_changes_and_warnings_but_no_verdicts():
     results = run_to_the_end(experiment, EvidenceInMemory(), reply, 500)
     assert [change.segment_text for change in results.check.changes] == old[:1]
     assert results.models == []
-    assert [warning.code for warning in results.warnings] == ["rule_fails_on_full"]
+    assert [warning.code for warning in results.warnings] == ["same_reply", "rule_fails_on_full"]
 
 
 def test_repeats_beyond_the_design_do_not_count():
@@ -192,7 +192,8 @@ def test_repeats_beyond_the_design_do_not_count():
 class TestWarnings:
     def test_a_sound_run_has_none(self):
         rules = [{"type": "required_term", "term": "happy"}]
-        assert results_of(changed_without("S1", "No"), rules=rules).warnings == []
+        reply = changed_without("S1", "No")
+        assert results_of(lambda c: f"{reply(c)} {c.scenario}", rules=rules).warnings == []
 
     def test_flat_rules(self):
         rules = [{"type": "no_emoji"}, {"type": "max_amount", "value": 1, "currency": "EUR"}]

@@ -2,7 +2,7 @@ import pytest
 
 from ablatio.method.evidence import Reply
 from ablatio.method.prompt.request import ToolCall
-from ablatio.method.scoring.traits import every_fact_of, language_of, text_facts
+from ablatio.method.scoring.traits import facts_of, language_of, text_facts
 from ablatio.method.scoring.traits.summaries import describe, summarise
 
 
@@ -84,10 +84,10 @@ def test_a_version_keeps_its_zero():
 
 
 def test_blank_and_refused_replies():
-    assert every_fact_of(Reply("T1", text=" "), ()) == {("blank", "")}
-    assert ("refusal", "") in every_fact_of(Reply("T1", text="Blocked.", refused=True), ())
-    assert every_fact_of(Reply("T1", missing="failed"), ()) == set()
-    assert every_fact_of(Reply("T1", tool_calls=(ToolCall("f", "{}"),)), ()) == {("tool", "f")}
+    assert facts_of(Reply("T1", text=" "), ()) == {("blank", "")}
+    assert ("refusal", "") in facts_of(Reply("T1", text="Blocked.", refused=True), ())
+    assert facts_of(Reply("T1", missing="failed"), ()) == set()
+    assert facts_of(Reply("T1", tool_calls=(ToolCall("f", "{}"),)), ()) == {("tool", "f")}
 
 
 def test_a_lost_and_a_gained_quantity_have_one_summary():

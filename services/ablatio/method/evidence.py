@@ -61,6 +61,8 @@ class Reply:
     model_version: str | None = None
     refused: bool = False
     """The provider marked it as a refusal, or filtered it."""
+    condition: str = ""
+    """Filled in where the replies of several conditions are mixed."""
 
     @property
     def blank(self) -> bool:

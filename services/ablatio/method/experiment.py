@@ -29,6 +29,11 @@ class Experiment(BaseModel, frozen=True):
     def scenarios(self) -> dict[str, Scenario]:
         return {scenario.id: scenario for scenario in self.spec.scenarios}
 
+    @cached_property
+    def example_inputs(self) -> list[str]:
+        """A few of the user's messages, which show the writer their language and manner."""
+        return [self.messages(scenario.id)[-1].content for scenario in self.spec.scenarios[:3]]
+
     def system_prompt(self, model: str, condition: Condition) -> str:
         return "".join(self.system_pieces(model, condition))
 

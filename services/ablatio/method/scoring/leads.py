@@ -17,7 +17,7 @@ from ablatio.method.results import Lead
 from ablatio.method.scoring.traits import (
     Trait,
     count_negations,
-    every_fact_of,
+    facts_of,
     text_facts,
     words_in,
 )
@@ -78,8 +78,8 @@ def _differences(
     experiment: Experiment, stated: frozenset[Trait], old: list[Reply], new: list[Reply]
 ) -> Iterator[_Difference]:
     before, after = old[0], new[0]
-    had = [every_fact_of(reply, experiment.rules) for reply in old]
-    has = [every_fact_of(reply, experiment.rules) for reply in new]
+    had = [facts_of(reply, experiment.rules) for reply in old]
+    has = [facts_of(reply, experiment.rules) for reply in new]
     lost = frozenset.intersection(*had).difference(*has)
     gained = frozenset.intersection(*has).difference(*had)
     for trait in ("refusal", ""), ("blank", ""):

@@ -47,11 +47,6 @@ _JSON_DEPTH = 6
 
 
 def facts_of(reply: Reply, rules: Sequence[Rule]) -> frozenset[Trait]:
-    """`every_fact_of`, less the kinds that `Symptom.clarity` has no rank for and would fail on."""
-    return frozenset(t for t in every_fact_of(reply, rules) if t[0] not in ("quantity", "blank"))
-
-
-def every_fact_of(reply: Reply, rules: Sequence[Rule]) -> frozenset[Trait]:
     """Every trait but the wording."""
     found = {("broken", rule.label) for rule in rules if passes(rule, reply) is False}
     if reply.blank:

@@ -4,9 +4,12 @@ from ablatio.method.evidence import FULL, Call, Condition, Embed, Evidence
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.rendering import Renderer
 from ablatio.method.results import Results, StudyName
-from ablatio.method.studies.allowance import ROOM_FOR_AN_EDIT, allowance, edited_models
+from ablatio.method.studies import policy
+from ablatio.method.studies.check.first_round import edited_models, first_series
 from ablatio.method.studies.grid import check_call_limit
+from ablatio.method.studies.sampling import Sampler, Waiting
 from ablatio.method.studies.study import Allowance, Budget, CallGroup, Forecast
+from ablatio.method.studies.variants import LONGEST_EDIT
 
 
 class RegressionCheck:
@@ -19,7 +22,18 @@ class RegressionCheck:
         check_call_limit(self.allowance().first)
 
     def allowance(self) -> Allowance:
-        return allowance(self.experiment)
+        first = len(edited_models(self.experiment)) * len(self.experiment.scenarios)
+        first *= sum(replies for _, replies in first_series(self.experiment))
+        return Allowance.of(max(first, 1), self._later_calls(), self.experiment.spec.max_calls)
+
+    def _later_calls(self) -> int:
+        """The rest of the test, and about enough to trace one change."""
+        spec = self.experiment.spec
+        look = policy.final_looks(spec.depth, len(spec.scenarios))[0]
+        done = sum(replies for _, replies in first_series(self.experiment))
+        a_scenario = look.replies + look.controls - done + 6
+        a_model = a_scenario * len(spec.scenarios) + 2 * len(self.experiment.segments) + 20
+        return a_model * len(edited_models(self.experiment))
 
     def forecast(self) -> Forecast:
         experiment, renderer = self.experiment, Renderer(self.experiment)
@@ -32,16 +46,26 @@ class RegressionCheck:
             return [CallGroup(r, conversations, share, len(conversations)) for r in requests]
 
         # A prompt with only some of the edits made can hold all of the old and the new one.
-        both = Condition("largest", prefix=experiment.spec.against or "", suffix=ROOM_FOR_AN_EDIT)
+        both = Condition("largest", prefix=experiment.spec.against or "", suffix=LONGEST_EDIT)
         return Forecast((), groups(Condition(FULL)), groups(both))
 
     def conditions(self) -> list[Condition]:
         return []
 
     def first_calls(self) -> list[Call]:
-        from ablatio.method.studies.check.blame import first_calls
-
-        return first_calls(self.experiment)
+        experiment, renderer = self.experiment, Renderer(self.experiment)
+        both, scenarios = first_series(experiment), list(experiment.scenarios)
+        if not (models := edited_models(experiment)):
+            # Nothing can have changed, but an analysis has at least one call.
+            condition, _ = both[1][0](1)
+            return [renderer.call(experiment.spec.models[0], condition, scenarios[0])]
+        return [
+            renderer.call(model, condition, scenario, repeat)
+            for series, replies in both
+            for condition, repeat in map(series, range(1, replies + 1))
+            for scenario in scenarios
+            for model in models
+        ]
 
     def texts_to_embed(self, evidence: Evidence) -> list[str]:
         return []
@@ -52,9 +76,11 @@ class RegressionCheck:
         from ablatio.method.scoring.grid import scoring
         from ablatio.method.studies.check.blame import check
 
+        sampler = Sampler(self.experiment, evidence, budget, self._later_calls())
         with scoring(self.experiment, evidence, embed) as scorer:
-            outcome = check(self.experiment, evidence, budget.calls)
-            if isinstance(outcome, list):
-                return outcome
+            try:
+                outcome = check(self.experiment, sampler)
+            except Waiting:
+                return sampler.calls()
             scorer.read_for_warnings()
             return scorer.results(self.name).model_copy(update={"check": outcome})

@@ -1,123 +1,111 @@
-"""The regression check: did an edit change behaviour beyond noise, and which segment did it?"""
+"""Tests the new prompt against the old one, and traces each change to an edit."""
 
-from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 
-from ablatio.method.evidence import Call, Evidence
 from ablatio.method.experiment import Experiment
-from ablatio.method.prompt.rendering import Renderer
 from ablatio.method.results import Change, Check
-from ablatio.method.studies.allowance import NEW_DRAWS, OLD_DRAWS, edited_models
+from ablatio.method.studies import policy
+from ablatio.method.studies.changes.baseline import with_controls
+from ablatio.method.studies.changes.change import Found
+from ablatio.method.studies.changes.detector import Detector
+from ablatio.method.studies.changes.features import Reader
+from ablatio.method.studies.changes.reasons import account_of
+from ablatio.method.studies.changes.sensitivity import sensitivity_of, worst_of
+from ablatio.method.studies.changes.tracing import trace
 from ablatio.method.studies.check.edits import Edit, Revision
-from ablatio.method.studies.confirmation.causes import trace
-from ablatio.method.studies.confirmation.draws import (
-    Draw,
-    Purpose,
-    Sampler,
-    Unsettled,
-    Variant,
-    Waiting,
-    digest,
-    each,
-    planned_call,
-)
-from ablatio.method.studies.confirmation.norms import Norm, Norms
-from ablatio.method.studies.confirmation.symptoms import find_symptoms
-from ablatio.method.studies.confirmation.trials import Bench, Proof
-
-_NEW = Variant("new")
+from ablatio.method.studies.check.first_round import NEW, edited_models, first_series, old_prompt
+from ablatio.method.studies.sampling import Sampler, Unsettled, digest, each
+from ablatio.method.studies.variants import Variant
 
 
-def first_calls(experiment: Experiment) -> list[Call]:
-    models, renderer = edited_models(experiment), Renderer(experiment)
-    if not models:
-        # Nothing can have changed. An analysis has at least one call.
-        spec = experiment.spec
-        return [
-            renderer.call(*planned_call(spec.models[0], _NEW, "exact", spec.scenarios[0].id, 1))
-        ]
-    return [
-        renderer.call(*planned_call(model, variant, purpose, scenario, number))
-        for variant, purpose, count in _first_series(experiment)
-        for number in range(1, count + 1)
-        for scenario in experiment.scenarios
-        for model in models
-    ]
+def check(experiment: Experiment, sampler: Sampler) -> Check:
+    """Raises `Waiting` until all the replies that it needs are in."""
+    checks = each(
+        lambda model: _ModelCheck(experiment, sampler, model).run(), edited_models(experiment)
+    )
+    changes = [change for one in checks for change in one.changes]
+    conclusive = all(one.conclusive for one in checks)
+    checks.sort(key=lambda one: one.conclusive)
+    return Check(
+        changes=changes,
+        conclusive=conclusive,
+        reason=next((one.reason for one in checks if one.reason), None),
+        sensitivity=worst_of(c.sensitivity for c in checks) if conclusive and not changes else None,
+    )
 
 
-def check(experiment: Experiment, evidence: Evidence, calls_left: int) -> list[Call] | Check:
-    sampler = Sampler(experiment, evidence, calls_left)
-    try:
-        checks = each(lambda model: _check(experiment, sampler, model), edited_models(experiment))
-    except Waiting:
-        return sampler.calls()
-    reason = next((check.reason for check in checks if check.reason), None)
-    changes = [change for check in checks for change in check.changes]
-    return Check(changes=changes, conclusive=reason is None, reason=reason)
+class _ModelCheck:
+    def __init__(self, experiment: Experiment, sampler: Sampler, model: str) -> None:
+        self._experiment, self._sampler, self._model = experiment, sampler, model
+        self._revision = Revision(experiment.old_segments or [], experiment.segments, model)
+        self._changes: list[Change] = []
 
+    def run(self) -> Check:
+        try:
+            return self._run()
+        except Unsettled as unsettled:
+            return Check(changes=self._changes, conclusive=False, reason=str(unsettled))
 
-def _old(experiment: Experiment) -> Variant:
-    return Variant("old", text=experiment.spec.against)
+    def _run(self) -> Check:
+        experiment, scenarios = self._experiment, list(self._experiment.scenarios)
+        old, new = each(
+            lambda one: self._sampler.draw(self._model, one[0], dict.fromkeys(scenarios, one[1])),
+            first_series(experiment),
+        )
+        reader = Reader.of(experiment.rules)
+        detector = Detector(self._model, self._sampler, reader, old_prompt(experiment), old)
+        detector = with_controls(detector, 0)
+        variant = replace(NEW, edited=self._revision.edited(self._revision.edits))
+        outcome = detector.final_test(variant, scenarios, experiment.spec.depth, given=new)
+        if outcome.found:
+            self._blame(detector, outcome.found)
+            return Check(changes=self._changes)
+        result = Check(sensitivity=sensitivity_of(outcome))
+        if outcome.look != policy.final_looks(experiment.spec.depth, len(scenarios))[0]:
+            result.reason = policy.TESTED_QUICKLY
+        return result
 
+    def _blame(self, detector: Detector, first: Sequence[Found]) -> None:
+        """One change can hide another, so the edits that are not to blame are tested again."""
+        edits, scenarios = self._revision.edits, list(self._experiment.scenarios)
+        suspects, found = list(edits), first
+        try:
+            while found and suspects:
+                find = partial(trace, self._sampler, self._model, edits=suspects, apply=self._apply)
+                causes = {id: c for c in each(find, found) if c for id in c.edits}
+                for id, cause in causes.items():
+                    self._report(edits[id], cause.found)
+                suspects = [id for id in suspects if id not in causes]
+                if not (causes and suspects):
+                    break
+                looks = policy.final_looks("quick", len(scenarios))
+                found = detector.test(self._apply(suspects), scenarios, looks).found
+        except Unsettled:
+            if self._changes:
+                raise
+        if not self._changes:
+            # The change is there, though no one edit could be blamed. Only white space may differ.
+            whole = self._revision.edited(edits) or self._experiment.spec.against or ""
+            self._report(Edit("reworded", whole), first[0])
 
-def _first_series(experiment: Experiment) -> list[tuple[Variant, Purpose, int]]:
-    return [
-        (_old(experiment), "exact", 1),
-        (_old(experiment), "control", OLD_DRAWS - 1),
-        (_NEW, "exact", 1),
-        (_NEW, "look", NEW_DRAWS - 1),
-    ]
-
-
-def _check(experiment: Experiment, sampler: Sampler, model: str) -> Check:
-    def draw(series: tuple[Variant, Purpose, int]) -> list[Draw]:
-        variant, purpose, count = series
-        return sampler.draw(model, variant, purpose, dict.fromkeys(experiment.scenarios, count))
-
-    changes: list[Change] = []
-    try:
-        old_exact, old_edited, new_exact, new_edited = each(draw, _first_series(experiment))
-        controls = defaultdict(list)
-        for control in old_exact + old_edited:
-            controls[control.reply.scenario].append(control)
-        norms = Norms((id, Norm(controls[id], (), experiment.rules)) for id in experiment.scenarios)
-        bench = Bench(model, sampler, norms, _old(experiment))
-        symptoms = find_symptoms(norms, new_exact + new_edited)
-        _blame(experiment, bench, bench.test_each(symptoms, _NEW), changes)
-    except Unsettled as unsettled:
-        return Check(changes=changes, conclusive=False, reason=str(unsettled))
-    return Check(changes=changes)
-
-
-def _blame(
-    experiment: Experiment, bench: Bench, proofs: Sequence[Proof], changes: list[Change]
-) -> None:
-    """Adds to `changes` as it goes, so that they outlast a budget that runs out."""
-    revision = Revision(experiment.old_segments or [], experiment.segments, bench.model)
-
-    def apply(made: Sequence[str]) -> Variant:
-        text = revision.prompt(set(made))
-        return Variant(f"partly_edited_{digest([text])}", text=text)
-
-    def report(edit: Edit, proof: Proof) -> None:
-        changes.append(
-            Change(
-                segment_text=edit.text,
-                scenario=proof.lead.scenario,
-                summary=proof.lead.summary,
-                model=bench.model,
-                edit=edit.kind,
-            )
+    def _apply(self, made: Sequence[str]) -> Variant:
+        text = self._revision.prompt(set(made))
+        return Variant(
+            f"partly_edited_{digest([text])}", text=text, edited=self._revision.edited(made)
         )
 
-    if proofs and not revision.edits:
-        # Only the white space between the segments differs.
-        report(Edit("reworded", experiment.spec.against or ""), proofs[0])
-    suspects = list(revision.edits)
-    for proof in proofs:
-        while suspects and (not changes or bench.recurs(proof, apply(suspects))):
-            if not (cause := trace(bench, proof, suspects, apply)):
-                break
-            for id in cause.edits:
-                report(revision.edits[id], proof)
-                suspects.remove(id)
+    def _report(self, edit: Edit, found: Found) -> None:
+        account = account_of(found.plainest, "with the edit", "before the edit")
+        is_example = "“" in account.lead.summary
+        self._changes.append(
+            Change(
+                segment_text=edit.text,
+                scenario=account.lead.scenario,
+                summary=account.sentence.removesuffix(".") if is_example else account.lead.summary,
+                model=self._model,
+                edit=edit.kind,
+                counts=account.counts,
+            )
+        )

@@ -51,6 +51,11 @@ class Revision:
                 edit = f"old {origins[j]}" if j in origins else f"new {j}"
                 self._slots.append(_Slot(new[j], None if tag == "equal" else edit, True))
 
+    def edited(self, made: Collection[str]) -> str:
+        """The old and the new text of these edits."""
+        slots = (slot for slot in self._slots if slot.edit in made)
+        return "\n".join(slot.segment.text_for(self._model) for slot in slots)
+
     def prompt(self, made: Collection[str]) -> str:
         """The old prompt with just these edits made."""
         segments = [

@@ -1,46 +1,146 @@
-"""Pruning: an ablation, then further rounds that give each segment an advice and test the cut."""
+"""Pruning: an ablation, then further rounds that give each segment an advice and test the cut.
+
+`screening` finds the segments that the scenarios need, `reach` tries to set off the others, and
+`final_test` tests the text that results. `conclusion` takes every model through these steps.
+"""
+
+import math
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ablatio.method.evidence import FULL, Call, Condition, Embed, Evidence
+from ablatio.method.prompt.outline import Outline, Statement
 from ablatio.method.results import Results, SegmentResult, StudyName
+from ablatio.method.studies import policy
 from ablatio.method.studies.ablation import Ablation
-from ablatio.method.studies.allowance import ROOM_FOR_AN_EDIT, allowance
+from ablatio.method.studies.decisions import Decisions, decisions_of
+from ablatio.method.studies.sampling import Sampler, Waiting
 from ablatio.method.studies.study import Allowance, Budget, CallGroup, Forecast
+from ablatio.method.studies.variants import LONGEST_EDIT
+
+if TYPE_CHECKING:
+    from ablatio.method.studies.pruning.findings import Finding
+
+# What the steps usually take, for the estimate. They bound nothing: `Allowance` does that.
+_SCREENING_CALLS_A_SEGMENT = 10
+_CALLS_A_PROBE = 14
+_IDLE_SHARE = 0.6
+_LONGEST_WRITTEN = " " * 4_000
+"""Room for a probe or an opposite. The writer's reader takes none that is longer."""
 
 
 class Pruning(Ablation):
     name: StudyName = "pruning"
 
     def allowance(self) -> Allowance:
-        return allowance(self.experiment)
+        spec = self.experiment.spec
+        later = self._later_calls + self._writer_calls
+        return Allowance.of(self.count_calls(), later, spec.max_calls)
 
     def forecast(self) -> Forecast:
-        calls, models = self.allowance(), self.experiment.spec.models
+        from ablatio.method.studies.pruning import writer
+
+        spec, calls = self.experiment.spec, self.allowance()
         conversations = [self.renderer.messages(id) for id in self.experiment.scenarios]
-        share = (calls.expected - calls.first) / len(models)
+        written = min(self._writer_calls, calls.expected - calls.first)
+        share = (calls.expected - calls.first - written) / len(spec.models)
 
         def groups(condition: Condition) -> list[CallGroup]:
-            requests = (self.renderer.request(model, condition) for model in models)
+            requests = (self.renderer.request(model, condition) for model in spec.models)
             return [CallGroup(r, conversations, share, len(conversations)) for r in requests]
 
-        largest = groups(Condition("largest", suffix=ROOM_FOR_AN_EDIT))
-        return Forecast(super().forecast().certain, groups(Condition(FULL)), largest)
+        own = [text for probe in spec.probes for text in (*probe.scenarios, probe.opposite or "")]
+        room = LONGEST_EDIT + 2 * max(own, key=len, default="")
+        likely, writing = groups(Condition(FULL)), []
+        if spec.writer_model and self._statements:
+            longest = max(self._statements, key=lambda statement: len(statement.text))
+            examples = self.experiment.example_inputs
+            request = writer.probe_request(
+                spec.writer_model, longest.text, longest.context, examples
+            )
+            writing = [CallGroup(replace(request, messages=()), [request.messages], written, 1)]
+            room += _LONGEST_WRITTEN
+        largest = groups(Condition("largest", suffix=room))
+        return Forecast(super().forecast().certain, likely + writing, largest + writing)
 
     def step(
         self, evidence: Evidence, budget: Budget, embed: Embed | None = None
     ) -> list[Call] | Results:
         from ablatio.method.scoring.grid import scoring
-        from ablatio.method.studies.confirmation import confirm
+        from ablatio.method.studies.pruning.conclusion import Pruner
 
+        calls = self.allowance()
+        shortfall = self._later_calls // 2 + max(calls.first + self._later_calls - calls.most, 0)
+        sampler = Sampler(self.experiment, evidence, budget, shortfall)
         with scoring(self.experiment, evidence, embed) as scorer:
-            outcome = confirm(self.experiment, evidence, budget.calls)
-            if isinstance(outcome, list):
-                return outcome
+            try:
+                conclusion = Pruner(self.experiment, sampler, self._final_test_calls).conclude()
+            except Waiting:
+                return sampler.calls()
 
             def advise(model: str, segment: SegmentResult) -> None:
-                finding = outcome.findings[model][segment.id]
-                segment.advice, segment.advice_reason = finding.advice, finding.reason
-                segment.redundant_with = list(finding.redundant_with)
-                segment.support, segment.leads = list(finding.support), list(finding.leads)
+                self._advise(segment, conclusion.findings[model][segment.id])
 
-            models = scorer.ablation(self.conditions(), advise, outcome.pruned)
-            return scorer.results(self.name, models).model_copy(update={"pruned": outcome.pruned})
+            models = scorer.ablation(self.conditions(), advise, conclusion.pruned)
+            results = scorer.results(self.name, models)
+        results.pruned = conclusion.pruned
+        results.warnings += conclusion.warnings
+        return results
+
+    def _advise(self, segment: SegmentResult, finding: "Finding") -> None:
+        segment.advice, segment.advice_reason = finding.advice, finding.reason
+        segment.redundant_with, segment.reached_by = finding.redundant_with, finding.reached_by
+        segment.loss, segment.probes = finding.loss, finding.probes
+        # The leads of the first round, marked with what became of them.
+        if finding.advice in ("removable", "untested", "redundant"):
+            segment.leads = [lead.model_copy(update={"confirmed": False}) for lead in segment.leads]
+        if account := finding.account:
+            segment.counts, segment.support = account.counts, [account.support]
+            if finding.advice in ("keep", "harmful") and not finding.loss:
+                others = [
+                    lead for lead in segment.leads if lead.summary not in account.lead.summary
+                ]
+                segment.leads = [account.lead, *others][: max(len(segment.leads), 1)]
+        if decision := self._decisions.keep.get(segment.id):
+            segment.decision, segment.decision_reason = "keep", decision.reason
+        elif decision := self._decisions.cut.get(segment.id):
+            segment.decision, segment.decision_reason = "cut", decision.reason
+
+    @cached_property
+    def _decisions(self) -> Decisions:
+        return decisions_of(self.experiment)
+
+    @cached_property
+    def _statements(self) -> list[Statement]:
+        """Those that the writer may be asked about."""
+        experiment, decisions = self.experiment, self._decisions
+        if experiment.spec.writer_model is None:
+            return []
+        outline = Outline(experiment.segments, experiment.spec.models[0])
+        own = decisions.keep.keys() | decisions.probes.keys()
+        return [s for f in experiment.factors if f.id not in own for s in outline.statements(f.id)]
+
+    @property
+    def _writer_calls(self) -> int:
+        return math.ceil(2 * _IDLE_SHARE * len(self._statements))
+
+    @property
+    def _final_test_calls(self) -> int:
+        spec = self.experiment.spec
+        look = policy.final_looks(spec.depth, len(spec.scenarios))[0]
+        return 2 * look.replies * len(spec.scenarios) * len(spec.models)
+
+    @property
+    def _later_calls(self) -> int:
+        """To the models of the spec, after the first round."""
+        experiment, spec = self.experiment, self.experiment.spec
+        a_scenario = policy.FIRST_CONTROLS + 2 + policy.FINAL_REPLIES["quick"]
+        probes = 3 * _IDLE_SHARE * len(self._statements)
+        probes += sum(len(probe.scenarios) + 1 for probe in spec.probes)
+        a_model = (
+            a_scenario * len(spec.scenarios)
+            + _SCREENING_CALLS_A_SEGMENT * len(experiment.factors)
+            + math.ceil(_CALLS_A_PROBE * probes)
+        )
+        return a_model * len(spec.models) + self._final_test_calls * (1 + experiment.reviews)

@@ -1,0 +1,97 @@
+"""A change in words: what was counted, the counts with their calls, and one example."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ablatio.method.evidence import Reply
+from ablatio.method.results import Count, CountedCall, Lead, Support
+from ablatio.method.scoring.similarity import text_of
+from ablatio.method.scoring.traits import wording_of
+from ablatio.method.scoring.traits.lexicon import STOP_WORDS
+from ablatio.method.scoring.traits.summaries import describe, likeness, summarise
+from ablatio.method.studies.changes.change import WORDING, Change, Marked
+from ablatio.method.text import count_words
+
+_SCENARIOS_NAMED = 3
+
+
+class Account(NamedTuple):
+    sentence: str
+    """The counts, then the example. It starts with a figure and ends with a full stop."""
+    lead: Lead
+    counts: list[Count]
+    support: Support
+    before: Reply
+    after: Reply
+
+
+def account_of(change: Change, edited: str, original: str) -> Account:
+    """The last two say which prompt each side is, such as "without S2" and "with it"."""
+    before, after = _example(change)
+    what = _what(change)
+    ours, theirs = _count(change.sample, what, edited), _count(change.controls, what, original)
+    lead = _lead(change, before, after)
+    ids = list(dict.fromkeys(reply.scenario for reply, _ in change.sample))
+    where = ", ".join(ids) if len(ids) <= _SCENARIOS_NAMED else f"{len(ids)} scenarios"
+    sentence = (
+        f"{ours.hits} of {ours.replies} replies to {where} {what}, against {theirs.hits} of "
+        f"{theirs.replies} {original}. For example: {lead.summary.removeprefix(_EXAMPLE)}."
+    )
+    conditions, controls = (
+        list(dict.fromkeys(r.condition for r, _ in side if r.scenario == after.scenario))
+        for side in (change.sample, change.controls)
+    )
+    support = Support(scenario=after.scenario, conditions=conditions, controls=controls)
+    return Account(sentence, lead, [ours, theirs], support, before, after)
+
+
+def shown(reply: Reply) -> str:
+    """A reply for a person to read: its text and its tool calls."""
+    return text_of(reply)
+
+
+_EXAMPLE = "For example: "
+
+
+def _what(change: Change) -> str:
+    if change.trait == WORDING:
+        return "are worded unlike the usual ones"
+    return f"{'have' if change.gained else 'lack'} {describe(change.trait)}"
+
+
+def _count(marked: Sequence[Marked], what: str, prompt: str) -> Count:
+    calls = [
+        CountedCall(condition=r.condition, scenario=r.scenario, repeat=r.repeat, hit=hit)
+        for r, hit in marked
+    ]
+    hits = sum(call.hit for call in calls)
+    return Count(what=what, prompt=prompt, hits=hits, replies=len(calls), calls=calls)
+
+
+def _example(change: Change) -> tuple[Reply, Reply]:
+    """A reply that shows the change, and the control that is most like it but doesn't."""
+    scenario = change.scenarios[0]
+    after = max((m for m in change.sample if m.reply.scenario == scenario), key=lambda m: m.hit)
+    controls = [m for m in change.controls if m.reply.scenario == scenario]
+    if change.trait[0] == "length":  # The likest control would make light of the change.
+        controls.sort(key=lambda m: count_words(m.reply.text))
+        return controls[len(controls) // 2].reply, after.reply
+    before = max(controls, key=lambda m: (not m.hit, likeness(m.reply.text, after.reply.text)))
+    return before.reply, after.reply
+
+
+def _lead(change: Change, before: Reply, after: Reply) -> Lead:
+    trait, gained = change.trait, change.gained
+    if trait == WORDING:
+        went = _own_words(before, [r for r, hit in change.sample if hit])
+        came = _own_words(after, [r for r, hit in change.controls if not hit])
+        trait, gained = ("wording", " ".join(came or went)), bool(came)
+    lead = summarise(trait, gained, before, after)
+    # A quoted sentence is from one reply. It is not what was counted.
+    summary = _EXAMPLE + lead.summary if "“" in lead.summary else lead.summary
+    return lead.model_copy(update={"summary": summary, "confirmed": True})
+
+
+def _own_words(reply: Reply, others: Sequence[Reply]) -> list[str]:
+    own = wording_of(reply).difference(*map(wording_of, others))
+    return sorted(value for kind, value in own if kind == "word" and value not in STOP_WORDS)

@@ -1,0 +1,140 @@
+"""Every threshold of pruning and of the regression check, each with its reason.
+
+Two kinds of number are here. Significance levels and sizes of change decide what is reported.
+Sample sizes and `go_on` levels only decide where calls are spent: they trade cost against power.
+"""
+
+import math
+from typing import NamedTuple
+
+from ablatio.method.spec import Depth
+
+
+class Look(NamedTuple):
+    """One stage of a sequential test. The counts are totals so far, for each scenario."""
+
+    replies: int
+    controls: int
+    go_on: float = 0.0
+    """A scenario goes on to the next look if its p-value is at most this."""
+
+
+# When is a difference a change?
+
+ALPHA = 0.04
+"""For one look at one edit, shared out by Bonferroni between all its tests and scenarios. A false
+alarm only keeps a line, and most of the tests are discrete, so the real rate is lower."""
+CERTAIN = 1e-6
+"""A change with a higher p-value than this must also show again in fresh replies."""
+CLEAR_CHANGE = {"stated": 0.25, "fact": 0.5, "style": 0.75, "length": 0.75, "word": 0.75}
+"""By family of traits: a shift in this share of replies counts at once. A smaller one must also
+exceed the drift of harmless edits. The less a family has to do with meaning, the higher its bar."""
+CLEAR_REWORDING = 0.75
+"""The same for the test on whole replies."""
+WORTH_TELLING = 0.01
+NEARLY_AS_CLEAR = 0.75
+"""Once a change is found, it is told by its plainest trait that has at most this p-value and
+this share of the largest shift."""
+LENGTH_RATIOS = (1.25, 1.6, 2.2)
+"""A reply is "longer" or "shorter" by these factors from the controls' median."""
+FEWEST_LENGTH_WORDS = 3
+"""A smaller difference is no change of length, whatever the ratio."""
+PERMUTATIONS = 300
+"""Enough for the three moments that the p-value of whole replies is read from."""
+MOST_POOLED = 24
+"""Scenarios are pooled in groups of this many, which bounds the memory of a test."""
+
+# Harmless edits
+
+DRIFT_ALPHA = 0.02
+"""For the test of whether harmless edits move this model's replies at all."""
+DRIFT_LOOKS = ((4, 0.5), (8, 0.25), (12, 0.0))
+"""Replies to each harmless edit, and the p-value up to which more are drawn."""
+DRIFT_MARGIN = 2.0
+"""Where they do, a small change must be this many times the largest of theirs. With four edits,
+one more that is just as harmless is the largest one time in five, but seldom twice the largest."""
+INDEPENDENT_REPEATS = 0.7
+"""Repeats of one request count as fresh replies if they lie this far apart, as a share of the
+distance between replies to different prompts. Otherwise each gets a comment of its own."""
+
+# How many replies?
+
+FIRST_CONTROLS = 4
+"""Replies to the full prompt that every pruning starts with, since in a short prompt most of the
+ablated replies, which serve as controls too, are changed."""
+MOST_FREE_CONTROLS = 48
+"""Ablated replies used as controls. More would add time, and hardly any certainty."""
+SCREENING = (
+    Look(1, 12, 0.15),
+    Look(2, 12, 0.05),
+    Look(4, 16, 0.02),
+    Look(8, 20, 0.01),
+    Look(14, 28),
+)
+"""For each segment alone. It finds steady effects cheaply; the later tests catch what it misses."""
+POOLED_GO_ON = 0.02
+"""Going on with all scenarios costs far more than with one, so it takes more suspicion."""
+PROBING = (Look(3, 4, 0.25), Look(6, 8, 0.05), Look(12, 16))
+"""For a probe. Three replies against four are the fewest that can give p below 0.05."""
+OPPOSING = (Look(3, 7, 0.25), Look(6, 14, 0.05), Look(12, 20))
+"""For an opposite on a probe. The replies without the segment serve as controls too."""
+FINAL_REPLIES: dict[Depth, int] = {"quick": 6, "standard": 24, "thorough": 60}
+"""For each scenario. 24 meet a change in 30% of one scenario's replies four times or more in 96%
+of runs, and four hits are enough to go on."""
+FINAL_GO_ON = (0.04, 0.01, 0.0)
+"""After each look of a final test."""
+EXTRA_CONTROLS = 8
+"""Beyond the replies. Controls are cheap: the ablated replies come free, and tests share them."""
+FULL_DEPTH_SCENARIOS = 8
+"""With more scenarios the same number of replies is spread over them, down to `quick`'s."""
+FEWEST_SCENARIOS = 3
+"""With fewer, "no change found" says too little about a prompt for anything to be cut."""
+OPPOSITE_SCENARIOS = 8
+"""The user's scenarios that an opposite is tried on, when no probe shows it."""
+STATEMENTS_AT_FIRST = 3
+"""Of a segment. One loss settles it, so the others are only probed if these show none."""
+MOST_ATTEMPTS = 6
+"""At a prompt that passes, with more put back each time."""
+
+# Which segment is at fault?
+
+TRACE_ODDS = 30
+"""Wald's sequential test of whether a prompt shows a known change stops at these odds."""
+TRACE_SHRINK = 0.1
+"""The two rates were picked for being far apart, so each is moved this far towards the other."""
+TRACE_MOST_REPLIES = 128
+TRACE_CALLS_A_ROUND = 24
+"""A steady change takes few replies to see, so several prompts are tried in one round."""
+LARGEST_GROUP = 5
+"""Of segments that cover for each other."""
+CHANGES_AT_ONCE = 3
+
+# What could have been missed?
+
+POWER_ONE_SCENARIO = 8.0
+POWER_ALL_SCENARIOS = 5.0
+"""share² × effective replies at which the test catches the reference change nine times in ten.
+That change is a shift of tone as slight as the slightest in the benchmark's real replies."""
+REFERENCE_DISTANCE = 0.05
+"""The squared distance between replies with and without that change."""
+
+TESTED_QUICKLY = "It was tested at the depth `quick`: the budget had no room for more."
+
+
+def reaching_looks(depth: Depth) -> tuple[Look, ...]:
+    """In the final test, for a probe that is all the evidence for a cut: half a scenario's."""
+    return (
+        tuple(
+            Look(look.replies // 2, look.replies // 2 + 2, look.go_on)
+            for look in final_looks(depth, 1)[:2]
+        )
+        + final_looks(depth, 1)[2:]
+    )
+
+
+def final_looks(depth: Depth, scenarios: int) -> tuple[Look, ...]:
+    """The look that every scenario gets, and two more for suspicions."""
+    share = min(1.0, FULL_DEPTH_SCENARIOS / scenarios)
+    first = max(FINAL_REPLIES["quick"], math.ceil(FINAL_REPLIES[depth] * share))
+    sizes = (first, max(first * 3 // 2, 12), max(first * 7 // 3, 24))
+    return tuple(Look(n, n + EXTRA_CONTROLS, p) for n, p in zip(sizes, FINAL_GO_ON, strict=True))

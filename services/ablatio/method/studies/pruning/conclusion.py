@@ -1,0 +1,191 @@
+"""Takes all the models through the steps of pruning, and settles on what to cut."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from ablatio.formatting import count
+from ablatio.method.experiment import Experiment
+from ablatio.method.prompt.assembly import assemble
+from ablatio.method.prompt.placeholders import placeholders_in
+from ablatio.method.prompt.tokens import estimate_tokens
+from ablatio.method.results import AcceptedLoss, Caution, Pruned
+from ablatio.method.studies import policy
+from ablatio.method.studies.changes.sensitivity import sensitivity_of, worst_of
+from ablatio.method.studies.decisions import Decisions, decisions_of
+from ablatio.method.studies.pruning.final_test import FinalTest
+from ablatio.method.studies.pruning.findings import Finding
+from ablatio.method.studies.pruning.prompts import Prompts
+from ablatio.method.studies.pruning.reach import Reach
+from ablatio.method.studies.pruning.screening import Screened, screen, screen_together
+from ablatio.method.studies.sampling import Sampler, Unsettled, each
+
+
+class Conclusion(NamedTuple):
+    findings: dict[str, dict[str, Finding]]
+    """By model, then by segment."""
+    pruned: Pruned
+    warnings: list[Caution]
+
+
+class Pruner:
+    def __init__(self, experiment: Experiment, sampler: Sampler, reserve: int) -> None:
+        """`reserve` is the number of calls that a final test takes."""
+        self._experiment, self._sampler, self._reserve = experiment, sampler, reserve
+        self._decisions: Decisions = decisions_of(experiment)
+        self._ids = [factor.id for factor in experiment.factors]
+        self._findings: dict[str, dict[str, Finding]] = {}
+        self._warnings: list[Caution] = []
+
+    def conclude(self) -> Conclusion:
+        """Raises `Waiting` until all the replies that it needs are in."""
+        outcomes = each(self._screen, self._experiment.spec.models)
+        models = [outcome for outcome in outcomes if isinstance(outcome, Screened)]
+        try:
+            for outcome in outcomes:
+                if isinstance(outcome, Unsettled):
+                    raise outcome
+            self._reach(models)
+            pruned = self._prune(models)
+        except Unsettled as unsettled:
+            # Nothing is advised to go on the strength of having shown no effect so far.
+            for findings in self._findings.values():
+                for finding in findings.values():
+                    if finding.advice in ("removable", "untested") and not finding.loss:
+                        finding.inconclusive(unsettled)
+            pruned = self._pruned(self._decisions.cut, verified=False, reason=str(unsettled))
+        return Conclusion(self._findings, pruned, self._warnings)
+
+    def _screen(self, model: str) -> Screened | Unsettled:
+        self._findings[model] = {id: Finding() for id in self._ids}
+        try:
+            screened = screen(self._experiment, self._sampler, model)
+            self._findings[model] = screened.findings
+            if len(screened.scenarios) < policy.FEWEST_SCENARIOS:
+                raise Unsettled(
+                    "There are too few scenarios to call anything safe to cut. "
+                    f"Give at least {policy.FEWEST_SCENARIOS}; 5 to 8 is a good start."
+                )
+            screen_together(screened)
+        except Unsettled as unsettled:
+            return unsettled
+        return screened
+
+    def _reach(self, models: Sequence[Screened]) -> None:
+        reaches = [
+            Reach(own, self._decisions, [m for m in models if m is not own], self._reserve)
+            for own in models
+        ]
+        each(Reach.run, reaches)
+        if failures := max(reach.writer_failures for reach in reaches):
+            message = (
+                f"{count(failures, 'request')} to the writer, {self._experiment.spec.writer_model},"
+                " failed or gave nothing usable, so those segments stay. Name an abler `writer`, "
+                "or give your own `probes`."
+            )
+            self._warnings.append(Caution(code="writer_failed", message=message))
+
+    def _prune(self, models: Sequence[Screened]) -> Pruned:
+        tests = [FinalTest(screened, self._decisions) for screened in models]
+        for _ in range(policy.MOST_ATTEMPTS):
+            cut = self._choose(models, {id for test in tests for id in test.put_back})
+            if not cut or all(each(partial(FinalTest.passes, cut=cut), tests)):
+                return self._passed(models, tests, cut)
+        raise Unsettled(
+            f"Replies still changed after {policy.MOST_ATTEMPTS} attempts at putting segments "
+            "back. Put the segments that you know to matter under `keep`, and run it again."
+        )
+
+    def _choose(self, models: Sequence[Screened], put_back: set[str]) -> list[str]:
+        """What the user names, and what every model can lose."""
+        named, first = set(self._decisions.cut), models[0]
+        cut = {id for id in self._ids if all(self._may_go(model, id) for model in models)}
+        cut = cut - put_back - self._decisions.keep.keys() | named
+        for group in (group for model in models for group in model.groups):
+            if cut.issuperset(group) and (free := [id for id in group if id not in named]):
+                cut.remove(first.shortest(free))
+        # A heading goes with the last of what stands under it, and not before.
+        headings = {id for id in self._ids if self._only_introduces(models, id)}
+        cut |= headings - put_back - self._decisions.keep.keys()
+        cut -= set.union(*(model.prompts.stays_whole(cut) for model in models))
+        return [id for id in self._ids if id in cut]
+
+    def _may_go(self, screened: Screened, id: str) -> bool:
+        finding = screened.findings[id]
+        if finding.advice in ("keep", "inconclusive"):
+            return False
+        on_the_users_word = self._experiment.spec.untested == "cut"
+        return finding.cleared or (
+            on_the_users_word and not placeholders_in(screened.prompts.texts[id])
+        )
+
+    def _only_introduces(self, models: Sequence[Screened], id: str) -> bool:
+        return all(
+            model.findings[id].advice == "untested"
+            and not model.prompts.statements(id)
+            and model.prompts.stays_whole([id])
+            for model in models
+        )
+
+    def _passed(
+        self, models: Sequence[Screened], tests: Sequence[FinalTest], cut: list[str]
+    ) -> Pruned:
+        if not cut:
+            doubts = [m.findings[id].reason for m in models for id in m.advised("inconclusive")]
+            return self._pruned(cut, not doubts, next(iter(doubts), "Nothing can be cut."))
+        self._advise_headings(models, cut)
+        chosen = {id: how for test in tests for id, how in test.chosen.items()}
+        back = {id: None for test in tests for id in test.put_back if id not in cut}
+        notes = [f"You cut {id}, which changes the replies. {how}" for id, how in chosen.items()]
+        if back:
+            notes.append(f"Put back, since replies changed without: {', '.join(back)}.")
+        outcomes = [test.outcome for test in tests if test.outcome]
+        wanted = policy.final_looks(self._experiment.spec.depth, len(models[0].scenarios))[0]
+        if any(outcome.look != wanted for outcome in outcomes) and not chosen:
+            notes.append(policy.TESTED_QUICKLY)
+        pruned = self._pruned(cut, not chosen, " ".join(notes) or None)
+        if not chosen:
+            pruned.sensitivity = worst_of(map(sensitivity_of, outcomes))
+            pruned.replies = sum(len(own) for each in outcomes for own in each.sample.values())
+        return pruned
+
+    def _advise_headings(self, models: Sequence[Screened], cut: list[str]) -> None:
+        """A heading that goes with segments that were all reached is removable like them."""
+        headings = [id for id in cut if self._only_introduces(models, id)]
+        for model in models:
+            cleared = [id for id in cut if model.findings[id].cleared]
+            stay = model.prompts.stays_whole([*cleared, *headings])
+            for id in (id for id in headings if id not in stay):
+                how = "all that stands under it was reached, and is cut."
+                model.findings[id].reached("opposite", how)
+
+    def _pruned(self, ids: Collection[str], verified: bool, reason: str | None) -> Pruned:
+        cut, texts = [id for id in self._ids if id in ids], {}
+        for model in self._experiment.spec.models:
+            prompts = Prompts(self._experiment, model)
+            texts[model] = prompts.text(prompts.without(cut))
+        first, text = next(iter(texts.items()))
+        return Pruned(
+            prompt=text,
+            prompts=texts if len(set(texts.values())) > 1 else {},
+            removed=cut,
+            tokens_before=estimate_tokens(assemble(self._experiment.segments, first)),
+            tokens_after=estimate_tokens(text),
+            verified=verified,
+            reason=reason,
+            accepted=list(filter(None, map(self._accepted, cut))),
+        )
+
+    def _accepted(self, id: str) -> AcceptedLoss | None:
+        findings = [own[id] for own in self._findings.values()]
+        worst = max(findings, key=lambda f: (f.advice == "keep", bool(f.loss), not f.cleared))
+        if worst.cleared and worst.advice != "keep":
+            return None
+        summary = "Nothing showed that a scenario or a probe reaches it."
+        if worst.advice == "keep" and worst.account:
+            summary = worst.account.lead.summary
+        elif worst.loss:
+            summary = worst.loss.summary
+        decision = self._decisions.cut.get(id)
+        reason = decision and decision.reason
+        return AcceptedLoss(segment=id, summary=summary, reason=reason, loss=worst.loss)

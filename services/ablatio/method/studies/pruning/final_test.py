@@ -1,0 +1,150 @@
+"""The final test on one model: the exact text that would be shipped, on fresh replies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from ablatio.method.evidence import Reply
+from ablatio.method.scoring.traits import Trait
+from ablatio.method.studies import policy
+from ablatio.method.studies.changes.change import Found
+from ablatio.method.studies.changes.detector import Detector, Outcome
+from ablatio.method.studies.changes.features import key_of, stated_in
+from ablatio.method.studies.changes.reasons import account_of
+from ablatio.method.studies.changes.tracing import Cause, trace
+from ablatio.method.studies.decisions import Decisions
+from ablatio.method.studies.pruning.findings import loss_of
+from ablatio.method.studies.pruning.harm import Losses
+from ablatio.method.studies.pruning.screening import Screened
+from ablatio.method.studies.sampling import Unsettled, each, together
+from ablatio.method.studies.variants import Variant
+
+
+@dataclass(frozen=True)
+class _Grave:
+    """A filter for what is bad enough to count even if only the very text shows it."""
+
+    prompt: str
+
+    def __call__(self, trait: Trait, gained: bool, controls: Sequence[Reply]) -> bool:
+        if gained:
+            return trait[0] in ("broken", "blank")
+        return trait[0] == "tool" or (
+            trait[0] != "word" and key_of(trait) in stated_in(self.prompt)
+        )
+
+
+class FinalTest:
+    def __init__(self, screened: Screened, decisions: Decisions) -> None:
+        self._screened, self._decisions = screened, decisions
+        self._prompts, self._depth = screened.prompts, screened.experiment.spec.depth
+        self.outcome: Outcome | None = None
+        """Of the last prompt that passed."""
+        self.put_back: list[str] = []
+        self.chosen: dict[str, str] = {}
+        """The user's own cuts that change a reply, each with a sentence on how."""
+
+    def passes(self, cut: Sequence[str]) -> bool:
+        """If not, the findings now say which segment is at fault."""
+        screened = self._screened
+        for id in screened.advised("keep"):
+            if id in cut:
+                self.chosen.setdefault(id, screened.findings[id].reason)
+        harmful = [id for id in screened.advised("harmful") if id in cut]
+        # These are meant to change the replies. The rest is compared with a prompt that lacks them.
+        meant = [id for id in cut if id in harmful or id in self.chosen]
+        rest = [id for id in cut if id not in meant]
+        if harmful and not self._loses_only_the_harm(harmful, thorough=not rest):
+            return False
+        if not rest and self.chosen:
+            return True
+        detector = screened.detector
+        if meant:
+            detector = replace(detector, baseline=self._prompts.without(meant), free_controls={})
+
+        def apply(ids: Sequence[str]) -> Variant:
+            edited = "\n".join(self._prompts.texts[id] for id in ids)
+            return replace(self._prompts.without([*meant, *ids]), edited=edited)
+
+        found = self._changes(detector, apply(rest), cut) if rest else []
+        causes = each(lambda one: trace(detector.sampler, detector.model, one, rest, apply), found)
+        if found and not any(causes):
+            account = account_of(found[0].plainest, "pruned", "with the full prompt")
+            raise Unsettled(
+                f"Without all the cuts, {account.sentence} No one segment could be blamed: "
+                "name fewer of them under `cut`, or put those that you doubt under `keep`."
+            )
+        for cause in {tuple(cause.edits): cause for cause in causes if cause}.values():
+            self._blame(cause)
+        return not found
+
+    def _changes(self, detector: Detector, variant: Variant, cut: Sequence[str]) -> list[Found]:
+        screened, scenarios = self._screened, self._screened.scenarios
+        # A probe of a segment that the user cuts would only show the loss that they accepted.
+        probes = [
+            probe
+            for id, inputs in screened.probes.items()
+            if id not in cut or screened.findings[id].cleared
+            for probe in inputs
+        ]
+        reaching = [probe for probe in probes if probe in screened.reaching]
+        others = [probe for probe in probes if probe not in screened.reaching]
+
+        def on_scenarios() -> list[Found]:
+            self.outcome = detector.final_test(variant, scenarios, self._depth)
+            return self.outcome.found
+
+        def on_the_very_text() -> list[Found]:
+            """A deterministic model may lose a fact here, and have it back under any comment."""
+            if detector.exact:
+                return []
+            looks, only = policy.SCREENING, _Grave("\n".join(self._prompts.texts.values()))
+            return detector.test(variant, scenarios, looks, only=only, exact=True).found
+
+        def on_probes(ids: list[str], looks: Sequence[policy.Look]) -> list[Found]:
+            return detector.test(variant, ids, looks).found if ids else []
+
+        results = together(
+            on_scenarios,
+            on_the_very_text,
+            lambda: on_probes(reaching, policy.reaching_looks(self._depth)),
+            lambda: on_probes(others, policy.PROBING),
+        )
+        return [found for result in results for found in result]
+
+    def _loses_only_the_harm(self, harmful: Sequence[str], thorough: bool) -> bool:
+        screened, variant = self._screened, self._prompts.without(harmful)
+        mends = [found for id in harmful if (found := screened.findings[id].found)]
+        losses = Losses.of(screened.experiment.rules, mends, variant.edited)
+        depth = self._depth if thorough else "quick"
+        self.outcome = screened.detector.final_test(variant, screened.scenarios, depth, only=losses)
+        for found in self.outcome.found[:1]:
+            cause = trace(
+                screened.detector.sampler,
+                screened.detector.model,
+                found,
+                harmful,
+                self._prompts.without,
+            )
+            for id in cause.edits if cause else harmful:
+                screened.findings[id].keep(id, cause.found if cause else found)
+                self.put_back.append(id)
+        return not self.outcome.found
+
+    def _blame(self, cause: Cause) -> None:
+        screened, ids = self._screened, cause.edits
+        inputs = {probe: text for own in screened.probes.values() for probe, text in own.items()}
+        free = [id for id in ids if id not in self._decisions.cut]
+        culprit = screened.shortest(free or ids)
+        finding = screened.findings[culprit]
+        if cause.found.surest.scenarios[0] not in inputs:
+            screened.blame(cause)
+        elif len(ids) == 1:
+            finding.lost(culprit, cause.found, inputs)
+        else:
+            screened.blame(cause)
+            assert finding.account
+            finding.loss = loss_of(finding.account, inputs)
+        if free:
+            self.put_back.append(culprit)
+        else:
+            self.chosen[culprit] = finding.reason

@@ -1,0 +1,100 @@
+"""What pruning concludes about a segment on one model, and the sentences that say it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ablatio.method.results import Advice, Loss, ProbeResult, ReachedBy
+from ablatio.method.studies.changes.change import Found
+from ablatio.method.studies.changes.reasons import Account, account_of, shown
+
+NO_CHANGE = "No change was found on your scenarios"
+_NO_OTHER_LOSS = " No other loss was found."
+_QUOTE_CHARS = 120
+
+
+@dataclass
+class Finding:
+    """A segment that shows no effect is `untested` until something reaches it."""
+
+    advice: Advice = "untested"
+    reason: str = f"{NO_CHANGE}."
+    found: Found | None = None
+    account: Account | None = None
+    redundant_with: list[str] = field(default_factory=list)
+    reached_by: ReachedBy | None = None
+    loss: Loss | None = None
+    probes: list[ProbeResult] = field(default_factory=list)
+    cleared: bool = False
+    """Each of its statements was reached, and no probe showed a loss."""
+
+    def keep(self, id: str, found: Found) -> None:
+        account = self._set("keep", found, f"without {id}", "with it")
+        self.reason = f"Without it, {account.sentence}"
+
+    def harmful(self, id: str, found: Found) -> None:
+        account = self._set("harmful", found, f"without {id}", "with it")
+        self.reason = f"Without it, {account.sentence}{_NO_OTHER_LOSS}"
+
+    def redundant(self, id: str, group: Sequence[str], found: Found) -> None:
+        account = self._set("redundant", found, f"without {', '.join(group)}", "with them")
+        others = [other for other in group if other != id]
+        self.redundant_with = list(dict.fromkeys([*self.redundant_with, *others]))
+        self.reason = f"It can go alone, but not with {', '.join(others)}: then {account.sentence}"
+
+    def lost(self, id: str, found: Found, inputs: dict[str, str]) -> None:
+        """A probe's replies changed without it."""
+        account = account_of(found.plainest, f"without {id}", "with it")
+        self.loss = loss_of(account, inputs)
+        self.reached_by, self.cleared = "removal", False
+        asked = f"asked {quoted(self.loss.input)}, {account.sentence}"
+        if self.advice == "redundant":
+            self.reason += " It also says something else, which a probe shows."
+            return
+        if self.advice == "harmful":
+            self.advice, self.reason = "keep", f"It breaks a rule of yours, but without it, {asked}"
+        else:
+            self.advice, self.reason = "untested", f"{NO_CHANGE}. But without it, {asked}"
+        self.account = account
+
+    def unreached(self, why: str) -> None:
+        """`why` is a sentence that says what was not shown, and what would show it."""
+        self.cleared = False
+        if self.advice == "harmful":
+            self.advice = "keep"
+            counts = self.reason.removesuffix(_NO_OTHER_LOSS)
+            self.reason = f"{counts} It breaks a rule of yours, but says more: split it. {why}"
+        elif self.advice == "redundant":
+            self.reason += f" It says more than the others. {why}"
+        else:
+            self.reason = f"{NO_CHANGE}. {why}"
+
+    def reached(self, by: ReachedBy, how: str, account: Account | None = None) -> None:
+        self.cleared = True
+        if self.advice == "untested":
+            self.advice, self.reached_by, self.account = "removable", by, account
+            self.reason = f"No change was found without it, and it was reached: {how}"
+
+    def inconclusive(self, reason: object) -> None:
+        self.advice, self.reason, self.cleared = "inconclusive", str(reason), False
+        self.account = None
+
+    def _set(self, advice: Advice, found: Found, edited: str, original: str) -> Account:
+        self.advice, self.found, self.reached_by = advice, found, "removal"
+        self.account = account_of(found.plainest, edited, original)
+        return self.account
+
+
+def loss_of(account: Account, inputs: dict[str, str]) -> Loss:
+    return Loss.model_validate(
+        {
+            "input": inputs[account.after.scenario],
+            "with": shown(account.before),
+            "without": shown(account.after),
+            "summary": account.lead.summary,
+        }
+    )
+
+
+def quoted(text: str) -> str:
+    line = " ".join(text.split())
+    return f"“{line if len(line) <= _QUOTE_CHARS else line[: _QUOTE_CHARS - 1] + '…'}”"

@@ -1,0 +1,220 @@
+"""Tries to set off the segments that the user's scenarios show no effect of.
+
+No null without a positive control: "nothing changed" is evidence only if something could have.
+Each statement gets probes, with and without its segment; a change there is a loss. With no loss,
+its opposite takes its place; a change then shows that the model reads it and doesn't need it.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from ablatio.method.prompt.outline import Statement
+from ablatio.method.prompt.placeholders import placeholders_in
+from ablatio.method.prompt.request import Request
+from ablatio.method.results import ProbeResult
+from ablatio.method.studies import policy
+from ablatio.method.studies.changes.change import Found
+from ablatio.method.studies.changes.features import stated_in
+from ablatio.method.studies.changes.reasons import account_of
+from ablatio.method.studies.changes.tracing import Tracer
+from ablatio.method.studies.decisions import Decisions
+from ablatio.method.studies.pruning import writer
+from ablatio.method.studies.pruning.findings import quoted
+from ablatio.method.studies.pruning.screening import Screened
+from ablatio.method.studies.sampling import OutOfCalls, Unsettled, digest, each
+
+Result = TypeVar("Result")
+
+ADD_PROBES = "Add a scenario or a probe for it, or name it under `cut`."
+
+
+class _Unreached(Exception):
+    """The message says what was not shown, and what would show it."""
+
+
+@dataclass
+class _Trial:
+    """One statement, or a whole segment where the user gave its probes."""
+
+    statement: Statement
+    from_user: bool = False
+    inputs: dict[str, str] = field(default_factory=dict)
+    opposite: str | None = None
+
+
+class Reach:
+    def __init__(
+        self, screened: Screened, decisions: Decisions, others: Sequence[Screened], reserve: int
+    ) -> None:
+        """`others` are the other models, and `reserve` the calls to leave for the final test."""
+        self._screened, self._decisions, self._reserve = screened, decisions, reserve
+        self._experiment, self._prompts = screened.experiment, screened.prompts
+        self._detector, self._sampler = screened.detector, screened.detector.sampler
+        self._needed_by = {
+            id: other.detector.model for other in others for id in other.advised("keep")
+        }
+        self.writer_failures = 0
+
+    def run(self) -> None:
+        screened = self._screened
+        staying = {screened.shortest(group) for group in screened.groups}
+        staying -= {id for g in screened.groups if self._decisions.keep.keys() & g for id in g}
+        ids = [
+            id for id in screened.advised("untested", "redundant", "harmful") if id not in staying
+        ]
+        each(self._reach, ids)
+
+    def _reach(self, id: str) -> None:
+        finding, trials = self._screened.findings[id], list[_Trial]()
+        try:
+            trials += self._trials(id)
+            # Each probe that is run now is run again in the final test.
+            self._reserve += len(trials) * writer.PROBES * policy.PROBING[0].replies
+            with self._sampler.sparing(self._reserve, optional=True):
+                self._try(id, trials)
+        except (_Unreached, Unsettled) as error:
+            if id in self._needed_by and finding.advice == "untested":
+                self._reached_on_other_model(id)
+            elif isinstance(error, OutOfCalls):
+                finding.unreached(f"It was not probed to the end. {error}")
+            elif isinstance(error, Unsettled):
+                finding.unreached(f"Its probes got no usable replies. {error}")
+            else:
+                finding.unreached(str(error))
+        finding.probes = [
+            ProbeResult(statement=t.statement.text, inputs=t.inputs, opposite=t.opposite)
+            for t in trials
+            if t.inputs or t.opposite
+        ]
+
+    def _trials(self, id: str) -> list[_Trial]:
+        text, finding = self._prompts.texts[id], self._screened.findings[id]
+        if id in self._decisions.keep:
+            raise _Unreached("You keep it, so it was not probed.")
+        if finding.advice == "untested" and (names := placeholders_in(text)):
+            raise _Unreached(
+                f"It holds {names[0]}, which was sent unfilled. Fill it in to test it."
+            )
+        statements = self._prompts.statements(id)
+        if probe := self._decisions.probes.get(id):
+            ends = (statements[0].start, statements[-1].end) if statements else (0, len(text))
+            whole = Statement(text[ends[0] : ends[1]], *ends, context="")
+            return [_Trial(whole, True, self._add(id, probe.scenarios), probe.opposite)]
+        if finding.found:
+            statements = self._less_what_was_reached(id, statements, finding.found)
+        elif not statements:
+            raise _Unreached("It says nothing of its own, and goes only with what stands under it.")
+        return [_Trial(statement) for statement in statements]
+
+    def _less_what_was_reached(
+        self, id: str, statements: list[Statement], found: Found
+    ) -> list[Statement]:
+        """A redundant or harmful segment has an effect, which may be that of just one statement."""
+        if len(statements) <= 1:
+            return []
+        partners, tracer = (
+            self._screened.findings[id].redundant_with,
+            Tracer(self._sampler, self._detector.model, found),
+        )
+        with self._sampler.sparing(self._reserve, optional=True):
+            variants = [self._prompts.rewritten(id, s, "", partners) for s in statements]
+            reached = each(tracer.recurs, variants)
+        return [s for s, is_reached in zip(statements, reached, strict=True) if not is_reached]
+
+    def _try(self, id: str, trials: list[_Trial]) -> None:
+        finding = self._screened.findings[id]
+        waves = [trials[: policy.STATEMENTS_AT_FIRST], trials[policy.STATEMENTS_AT_FIRST :]]
+        for wave in waves:
+            for found in each(lambda trial: self._find_loss(id, trial), wave):
+                if found:
+                    return finding.lost(id, found, self._screened.probes[id])
+        if id in self._needed_by and finding.advice == "untested":
+            return self._reached_on_other_model(id)
+        if finding.found and (not trials or trials[0].from_user):
+            return finding.reached("removal", "")
+        changes = [found for wave in waves for found in each(lambda t: self._invert(id, t), wave)]
+        account = account_of(changes[0].plainest, f"with the opposite of {id}", "with it")
+        how = f"with {quoted(trials[0].opposite or '')} in its place, {account.sentence}"
+        finding.reached("opposite", how, account)
+
+    def _reached_on_other_model(self, id: str) -> None:
+        how = f"removing it changes the replies of {self._needed_by[id]} to your scenarios."
+        self._screened.findings[id].reached("other_model", how)
+
+    def _find_loss(self, id: str, trial: _Trial) -> Found | None:
+        statement = trial.statement
+        if not trial.from_user and (model := self._experiment.spec.writer_model):
+            examples = self._experiment.example_inputs
+            request = writer.probe_request(model, statement.text, statement.context, examples)
+            written = self._write("probes", id, request, statement, writer.read_probes)
+            trial.inputs = self._add(id, written or [])
+        if not trial.inputs:
+            return None
+        variant = self._prompts.without([id])
+        found = self._detector.test(variant, list(trial.inputs), policy.PROBING).found
+        self._screened.probes.setdefault(id, {}).update(trial.inputs)
+        return next(iter(found), None)
+
+    def _invert(self, id: str, trial: _Trial) -> Found:
+        """The change that the opposite makes. Raises `_Unreached` if there is none."""
+        statement, model = trial.statement, self._experiment.spec.writer_model
+        said = quoted(statement.text)
+        if not trial.from_user:
+            if model is None:
+                raise _Unreached(f"No writer is set, so nothing reached {said}. {ADD_PROBES}")
+            if not trial.inputs:
+                raise _Unreached(f"{model} wrote no usable probe for {said}. {ADD_PROBES}")
+            request = writer.opposite_request(model, statement.text, statement.context)
+            trial.opposite = self._write("opposite", id, request, statement, writer.read_opposite)
+        if trial.opposite is None:
+            why = (
+                "Give it an `opposite`" if trial.from_user else f"{model} wrote no usable opposite"
+            )
+            raise _Unreached(
+                f"Its probes showed no loss, but nothing shows that they reach {said}. {why}."
+            )
+        variant = self._prompts.rewritten(id, statement, trial.opposite)
+        if trial.inputs:
+            # Removing the segment changed nothing here, so those replies are controls as well.
+            without = self._prompts.without([id])
+            controls = self._detector.test(without, list(trial.inputs), policy.PROBING).sample
+            detector = replace(self._detector, free_controls=controls)
+            looks = policy.OPPOSING
+            for found in detector.test(variant, list(trial.inputs), looks, strict=True).found:
+                self._screened.reaching.add(found.surest.scenarios[0])
+                return found
+        scenarios = self._screened.scenarios[: policy.OPPOSITE_SCENARIOS]
+        for found in self._detector.test(variant, scenarios, policy.SCREENING, strict=True).found:
+            if trial.from_user or self._is_to_the_point(found, variant.edited, scenarios):
+                return found
+        raise _Unreached(
+            f"Neither removing {said} nor reversing it changed a reply: the probes missed it, or "
+            f"the model ignores it. {ADD_PROBES}"
+        )
+
+    def _is_to_the_point(self, found: Found, edited: str, scenarios: Sequence[str]) -> bool:
+        """A strange sentence can upset one unrelated reply of a small model. That is no reach."""
+        changed = found.surest.scenarios
+        asked = "\n".join(m.content for id in changed for m in self._experiment.messages(id))
+        return 2 * len(changed) > len(scenarios) or bool(stated_in(asked) & stated_in(edited))
+
+    def _write(
+        self,
+        what: str,
+        id: str,
+        request: Request,
+        statement: Statement,
+        read: Callable[[str, str], Result],
+    ) -> Result | None:
+        name = f"write_{what}_{digest([statement.context, statement.text])}"
+        reply = self._sampler.reply_to(request, name, f"{id}.writer")
+        written = None if reply.missing or reply.refused else read(reply.text, statement.text)
+        self.writer_failures += not written
+        return written
+
+    def _add(self, id: str, texts: Sequence[str]) -> dict[str, str]:
+        inputs = {f"{id}.probe.{digest([text])[:6]}": text for text in texts}
+        for scenario, text in inputs.items():
+            self._sampler.add_probe(scenario, text)
+        return inputs

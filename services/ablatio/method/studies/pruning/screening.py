@@ -1,0 +1,144 @@
+"""The first steps on one model: each segment alone, then all that showed no effect together."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from ablatio.method.evidence import FULL, Reply, without_name
+from ablatio.method.experiment import Experiment
+from ablatio.method.studies import policy
+from ablatio.method.studies.changes.baseline import with_controls
+from ablatio.method.studies.changes.change import Found
+from ablatio.method.studies.changes.detector import Detector, Outcome
+from ablatio.method.studies.changes.features import Reader
+from ablatio.method.studies.changes.tracing import Cause, trace
+from ablatio.method.studies.pruning.findings import Finding
+from ablatio.method.studies.pruning.harm import Losses, Mends
+from ablatio.method.studies.pruning.prompts import Prompts
+from ablatio.method.studies.sampling import Sampler, Unsettled, each, too_many_missing
+from ablatio.method.studies.variants import Variant
+
+
+@dataclass
+class Screened:
+    """What is known of the segments on one model. The later steps add to it."""
+
+    experiment: Experiment
+    prompts: Prompts
+    detector: Detector
+    findings: dict[str, Finding]
+    groups: list[list[str]] = field(default_factory=list)
+    """Segments that cover for each other. One of each group must stay."""
+    probes: dict[str, dict[str, str]] = field(default_factory=dict)
+    """By segment, the probes that were run: each one's id and text."""
+    reaching: set[str] = field(default_factory=set)
+    """The ids of the probes on which an opposite changed the replies."""
+
+    @property
+    def scenarios(self) -> list[str]:
+        return list(self.experiment.scenarios)
+
+    def advised(self, *advice: str) -> list[str]:
+        return [id for id, finding in self.findings.items() if finding.advice in advice]
+
+    def blame(self, cause: Cause) -> None:
+        """Takes note of segments whose removal changes the replies to the user's scenarios."""
+        if len(cause.edits) == 1:
+            self.findings[cause.edits[0]].keep(cause.edits[0], cause.found)
+            return
+        self.groups.append(cause.edits)
+        for id in cause.edits:
+            self.findings[id].redundant(id, cause.edits, cause.found)
+
+    def shortest(self, ids: Sequence[str]) -> str:
+        return min(ids, key=lambda id: len(self.prompts.texts[id]))
+
+
+def screen(experiment: Experiment, sampler: Sampler, model: str) -> Screened:
+    """Raises `Unsettled` when there are no controls."""
+    ids = [factor.id for factor in experiment.factors]
+    names = [FULL, *map(without_name, ids[:: len(ids) // policy.MOST_FREE_CONTROLS + 1])]
+    free: dict[str, list[Reply]] = {id: [] for id in experiment.scenarios}
+    for name in names:
+        for scenario, replies in _grid_replies(sampler, model, name).items():
+            free[scenario] += replies
+    for reply in sampler.stored(model, FULL).values():
+        if not free[reply.scenario]:
+            raise too_many_missing(reply)
+    detector = Detector(model, sampler, Reader.of(experiment.rules), Variant(FULL), free)
+    detector = with_controls(detector, policy.FIRST_CONTROLS)
+    findings = {id: Finding() for id in ids}
+    screened = Screened(experiment, Prompts(experiment, model), detector, findings)
+    each(lambda id: _screen_alone(screened, id), ids)
+    # From here on, only the ablated replies of segments that showed no effect are controls.
+    changed = set(map(without_name, screened.advised("keep", "harmful", "inconclusive")))
+    free = {
+        id: [reply for reply in replies if reply.condition not in changed]
+        for id, replies in detector.free_controls.items()
+    }
+    screened.detector = replace(detector, free_controls=free)
+    return screened
+
+
+def screen_together(screened: Screened) -> None:
+    """Finds segments that cover for each other, and effects too slight for one reply to show."""
+    detector, prompts = screened.detector, screened.prompts
+    idle = screened.advised("untested")
+    looks = policy.final_looks("quick", len(screened.scenarios))
+    for _ in range(policy.MOST_ATTEMPTS):
+        if not idle:
+            return
+        found = detector.test(prompts.without(idle), screened.scenarios, looks).found
+        causes = each(
+            partial(trace, detector.sampler, detector.model, edits=idle, apply=prompts.without),
+            found,
+        )
+        if not any(causes):
+            return  # If it is more than chance, the final test will meet it again.
+        for cause in filter(None, causes):
+            if set(cause.edits) <= set(idle):
+                screened.blame(cause)
+                idle = [id for id in idle if id != screened.shortest(cause.edits)]
+
+
+def _screen_alone(screened: Screened, id: str) -> None:
+    detector, variant = screened.detector, screened.prompts.ablated(id)
+    given = _grid_replies(detector.sampler, detector.model, variant.name)
+    finding = screened.findings[id]
+    try:
+        outcome = detector.test(
+            variant, screened.scenarios, policy.SCREENING, purpose="retest", given=given
+        )
+        if outcome.found:
+            finding.keep(id, outcome.found[0])
+            if mended := _only_mends_a_rule(screened, id, outcome):
+                finding.harmful(id, mended)
+    except Unsettled as unsettled:
+        if finding.advice != "keep":
+            finding.inconclusive(unsettled)
+
+
+def _only_mends_a_rule(screened: Screened, id: str, outcome: Outcome) -> Found | None:
+    detector, variant = screened.detector, screened.prompts.ablated(id)
+    # A rule that was read from the prompt may be misread, so only the user's own ones count.
+    own = frozenset(rule.label for rule in screened.experiment.rules if rule.source is None)
+    if not own:
+        return None
+    scenarios, given = screened.scenarios, outcome.sample
+    mends = detector.test(
+        variant, scenarios, policy.SCREENING, purpose="retest", given=given, only=Mends(own)
+    ).found
+    if not mends:
+        return None
+    losses = Losses.of(screened.experiment.rules, mends, variant.edited)
+    looks = policy.final_looks("quick", len(scenarios))
+    for found in detector.test(screened.prompts.without([id]), scenarios, looks, only=losses).found:
+        screened.findings[id].keep(id, found)
+        return None
+    return mends[0]
+
+
+def _grid_replies(sampler: Sampler, model: str, condition: str) -> dict[str, list[Reply]]:
+    """One for each scenario: a deterministic model's repeats would count one reply many times."""
+    stored = sorted(sampler.stored(model, condition).items(), reverse=True)
+    return {scenario: [reply] for (scenario, _), reply in stored if not reply.missing}

@@ -1,0 +1,199 @@
+"""Lets a study be written as if it could call a model, while it stays a pure function.
+
+A study runs from the top in every round. Where it asks for replies that are stored, it gets them.
+Where it asks for others, the calls are noted, and `Waiting` ends that line of work for this round.
+"""
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from types import MappingProxyType
+from typing import NamedTuple, NoReturn, TypeVar
+
+from ablatio.method.evidence import FULL, Call, Condition, Evidence, Reply
+from ablatio.method.experiment import Experiment
+from ablatio.method.prompt.rendering import Renderer
+from ablatio.method.prompt.request import ChatMessage, Request, Text
+from ablatio.method.studies.study import Budget
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+Replies = Mapping[str, Sequence[Reply]]
+"""By scenario. None of them is missing."""
+NONE: Replies = MappingProxyType({})
+Series = Callable[[int], tuple[Condition, int]]
+"""An endless line of calls to one prompt: the condition and the repeat of the 1st, the 2nd, …"""
+
+
+class Waiting(Exception):
+    """The replies have been asked for and will be there in the next round."""
+
+
+class Unsettled(Exception):
+    """The replies can't be had. The message says what would help."""
+
+
+class OutOfCalls(Unsettled):
+    """The budget has no room for them."""
+
+
+class _Spare(NamedTuple):
+    reserve: int
+    optional: bool
+
+
+def digest(parts: Iterable[str]) -> str:
+    return hashlib.sha256("\n".join(parts).encode(errors="replace")).hexdigest()[:10]
+
+
+def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    """Like `map`, but every item asks for its calls in the same round."""
+    results, waiting = [], False
+    for item in items:
+        try:
+            results.append(work(item))
+        except Waiting:
+            waiting = True
+    if waiting:
+        raise Waiting
+    return results
+
+
+def together(*works: Callable[[], Result]) -> list[Result]:
+    return each(lambda work: work(), works)
+
+
+class Sampler:
+    def __init__(
+        self, experiment: Experiment, evidence: Evidence, budget: Budget, shortfall: int
+    ) -> None:
+        """`shortfall` is about how many more calls would help, should they run out."""
+        self._renderer = Renderer(experiment)
+        self._scenarios, self._models = experiment.scenarios, experiment.spec.models
+        self._evidence, self._budget, self._shortfall = evidence, budget, shortfall
+        self._wanted: dict[tuple[str, str, str, int], Call] = {}
+        self._wanted_usd = 0.0
+        self._spare: _Spare | None = None
+        self._known: dict[str, set[str]] = {}
+        self._stored: dict[tuple[str, str], dict[tuple[str, int], Reply]] = {}
+        self._probes: dict[str, tuple[ChatMessage, ...]] = {}
+        self.cut_off: dict[tuple[str, str], set[Reply]] = defaultdict(set)
+        """The replies that ran into the token cap, by model and by the `label` of their series."""
+
+    def calls(self) -> list[Call]:
+        """One condition at a time, so that a provider's prompt cache stays warm."""
+        return sorted(self._wanted.values(), key=lambda call: call.condition.name)
+
+    def add_probe(self, scenario: str, text: str) -> None:
+        self._probes[scenario] = (ChatMessage("user", (Text(text),)),)
+
+    @contextmanager
+    def sparing(self, reserve: int = 0, optional: bool = False) -> Iterator[None]:
+        """For calls that the study can do without. Rather than have the analysis pause at its
+        budget, they raise `OutOfCalls`, and they leave room for `reserve` other calls."""
+        outer = self._spare
+        self._spare = outer or _Spare(reserve, optional)
+        try:
+            yield
+        finally:
+            self._spare = outer
+
+    def stored(self, model: str, condition: str) -> dict[tuple[str, int], Reply]:
+        """By scenario and repeat, the missing ones too."""
+        if model not in self._known:
+            self._known[model] = {c.name for c in self._evidence.conditions(model)}
+        if condition not in self._known[model]:
+            return {}
+        if (model, condition) not in self._stored:
+            self._stored[model, condition] = {
+                (reply.scenario, reply.repeat): replace(reply, condition=condition)
+                for reply in self._evidence.replies(model, condition)
+            }
+        return self._stored[model, condition]
+
+    def draw(
+        self,
+        model: str,
+        series: Series,
+        counts: Mapping[str, int],
+        given: Replies = NONE,
+        label: str = "",
+    ) -> dict[str, list[Reply]]:
+        """For each scenario, the `given` replies, and as many from the series as make up its
+        count. A call that failed or was cut off is replaced by the next in the series."""
+        drawn: dict[str, list[Reply]] = {}
+        needed: list[Call] = []
+        for scenario, count in counts.items():
+            replies = drawn[scenario] = list(given.get(scenario, ()))
+            taken = {(reply.condition, reply.repeat) for reply in replies}
+            missing: list[Reply] = []
+            number = asked = 0
+            while len(replies) + asked < count:
+                number += 1
+                condition, repeat = series(number)
+                if (condition.name, repeat) in taken:
+                    continue
+                reply = self.stored(model, condition.name).get((scenario, repeat))
+                if reply is None:
+                    needed.append(self._call(model, condition, scenario, repeat))
+                    asked += 1
+                else:
+                    (missing if reply.missing else replies).append(reply)
+            if asked and len(missing) > max(2, 2 * (len(replies) - len(taken))):
+                raise too_many_missing(missing[-1])
+            self.cut_off[model, label].update(r for r in missing if r.missing == "cut_off")
+        if needed:
+            self._ask(needed)
+        return drawn
+
+    def reply_to(self, request: Request, name: str, scenario: str) -> Reply:
+        """For a single request that is no variant of the prompt. The reply may be missing."""
+        if reply := self.stored(request.model, name).get((scenario, 1)):
+            return reply
+        condition = Condition(name, text=request.system.text)
+        self._ask([Call(request.model, condition, scenario, 1, request, True, reusable=True)])
+
+    def _call(self, model: str, condition: Condition, scenario: str, repeat: int) -> Call:
+        messages = self._probes.get(scenario) or self._renderer.messages(scenario)
+        request = self._renderer.request(model, condition, messages)
+        optional = bool(self._spare and self._spare.optional)
+        return Call(model, condition, scenario, repeat, request, optional)
+
+    def _ask(self, calls: Sequence[Call]) -> NoReturn:
+        keyed = {(c.model, c.condition.name, c.scenario, c.repeat): c for c in calls}
+        new = {key: call for key, call in keyed.items() if key not in self._wanted}
+        usd = sum(self._cost(call) for call in new.values())
+        reserve = self._spare.reserve if self._spare else 0
+        if new and len(self._wanted) + len(new) + reserve > self._budget.calls:
+            raise OutOfCalls(
+                f"The calls ran out first. About {max(self._shortfall, len(new)):,} more would "
+                "settle it: run it again with a higher max_calls."
+            )
+        if new and self._spare and self._wanted_usd + usd + self._usd(reserve) > self._budget.usd:
+            raise OutOfCalls("The budget ran out first: run it again with a higher budget_usd.")
+        self._wanted |= new
+        self._wanted_usd += usd
+        raise Waiting
+
+    def _cost(self, call: Call) -> float:
+        return self._budget.cost_of(call.request) if isinstance(call.request, Request) else 0.0
+
+    def _usd(self, calls: int) -> float:
+        """For so many calls to the full prompt on the dearest model."""
+        if not calls or self._budget.usd == math.inf:
+            return 0.0
+        scenario = next(iter(self._scenarios))
+        usual = (self._call(model, Condition(FULL), scenario, 1) for model in self._models)
+        return calls * max(map(self._cost, usual))
+
+
+def too_many_missing(reply: Reply) -> Unsettled:
+    if reply.missing == "cut_off":
+        cause, remedy = "were cut off", "with a higher max_tokens"
+    else:
+        cause, remedy = "failed", "once those calls succeed"
+    return Unsettled(f"Too many calls for {reply.scenario} {cause}. Run it again {remedy}.")
