@@ -94,7 +94,8 @@ def probe_request(model: str, statement: str, context: str, examples: Sequence[s
         (_probe_question(line, heading, ()), _numbered(probes))
         for (heading, line), probes in _PROBE_EXAMPLES.items()
     ]
-    question = _probe_question(statement, context, examples)
+    # SmolLM2 takes its subject from the examples, and loses sight of the statement.
+    question = _probe_question(statement, context, () if _is_tiny(model) else examples)
     return _request(model, _PROBE_TASK, shots, question, reply_tokens=200)
 
 
@@ -150,8 +151,12 @@ def _request(
     for asked, answered in shots:
         turns += [ChatMessage("user", (Text(asked),)), ChatMessage("assistant", (Text(answered),))]
     turns.append(ChatMessage("user", (Text(question),)))
-    cap = reply_tokens + (0 if "smollm2" in model.lower() else _ROOM_TO_REASON)
+    cap = reply_tokens + (0 if _is_tiny(model) else _ROOM_TO_REASON)
     return Request(Target(model, Params(cap, temperature=0)), SystemText((task,)), tuple(turns))
+
+
+def _is_tiny(model: str) -> bool:
+    return "smollm2" in model.lower()
 
 
 def _probe_question(statement: str, context: str, examples: Sequence[str]) -> str:
