@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ablatio.errors import BadInput
-from ablatio.files.specs import load_spec, spec_file_schema, spec_yaml
+from ablatio.files.specs import load_spec, read_scenarios, spec_file_schema, spec_yaml
 from ablatio.files.starter import starter_spec
 from ablatio.method import limits
 from ablatio.method.prompt.assembly import assemble
@@ -203,7 +203,7 @@ def test_the_starter_of_any_prompt_loads_and_holds_it(load, tmp_path_factory, te
 
 def test_the_starter_is_readable_and_has_the_rules_and_options(load):
     text = starter_spec(
-        EXAMPLE / "prompt.md", "paragraph", None, ["c/d"], EXAMPLE / "scenarios.csv"
+        EXAMPLE / "prompt.md", "paragraph", None, ["c/d"], read_scenarios(EXAMPLE / "scenarios.csv")
     )
     assert text.startswith("# yaml-language-server: $schema=ablatio.schema.json\n")
     assert "text: |-\n      # Style\n\n      Keep your answers under 90 words.\n" in text

@@ -2,7 +2,7 @@
 
 import typer
 
-from ablatio.cli import authoring, doctor, inspecting, keys, running, serving, steering
+from ablatio.cli import authoring, doctor, inspecting, keys, running, scenarios, serving, steering
 
 app = typer.Typer(
     help="""Find out which parts of a system prompt do the work.
@@ -22,6 +22,7 @@ app = typer.Typer(
 for command in (
     running.demo,
     authoring.init,
+    scenarios.scenarios,
     authoring.plan,
     running.run,
     running.prune,

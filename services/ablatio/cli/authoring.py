@@ -1,52 +1,80 @@
-"""Commands for writing a spec. They make no call and need no server."""
+"""Commands for writing a spec. They need no server, unless `init` is to write scenarios."""
 
+import shlex
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from ablatio.cli.options import Confirm, Json, Models, Out, Scenarios, SpecFile
-from ablatio.errors import BadInput
+from ablatio.cli.scenarios import (
+    DEFAULT_WRITER,
+    Force,
+    Granularity,
+    Prompt,
+    require_new,
+    write_scenarios,
+)
 
 if TYPE_CHECKING:
-    from ablatio.method.spec import Spec
+    from ablatio.method.spec import Scenario, Spec
 
 
 def init(
-    prompt: Annotated[Path, typer.Argument(metavar="PROMPT", help="The system prompt's file.")],
+    prompt: Prompt,
     scenarios: Scenarios = None,
     models: Models = None,
-    granularity: Annotated[
-        Literal["paragraph", "section", "line", "semantic"],
-        typer.Option(help="How finely to split the prompt."),
-    ] = "paragraph",
+    granularity: Granularity = "paragraph",
     out: Annotated[
         Path | None,
         typer.Option(
             "--out", "-o", metavar="FILE", help="Default: beside the prompt, as .yaml; - prints it."
         ),
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace an existing file.")] = False,
+    force: Force = False,
 ) -> None:
     """Write a commented spec with the proposed split and rules.
 
     Its JSON Schema goes beside it, so that editors complete and check the keys.
+    Without --scenarios, it offers to have a model write some.
     """
     from ablatio.cli import outputs
-    from ablatio.cli.terminal import note
+    from ablatio.cli.terminal import is_interactive, note
     from ablatio.engine.planning import embed_locally
+    from ablatio.files.specs import read_scenarios
     from ablatio.files.starter import SCHEMA_FILE, starter_spec
 
-    text = starter_spec(prompt, granularity, embed_locally, models or (), scenarios)
+    def starter(cases: "Sequence[Scenario]") -> bytes:
+        return starter_spec(prompt, granularity, embed_locally, models or (), cases).encode()
+
+    text = starter(read_scenarios(scenarios) if scenarios else ())
     path = None if out == Path("-") else out or prompt.with_suffix(".yaml")
-    if path and path.is_file() and not force:
-        raise BadInput(str(path), "exists already. Name another with --out, or add --force.")
+    if path:
+        require_new(path, force)
     outputs.require_writable(path, prompt, scenarios)
-    outputs.write(path, [text.encode()], "the spec")
-    if path and path.is_file():
-        if not (schema_file := path.with_name(SCHEMA_FILE)).exists():
-            schema(schema_file)  # The spec's first line points editors to it.
+    outputs.write(path, [text], "the spec")
+    saved = path is not None and path.is_file()
+    if path and saved and not (schema_file := path.with_name(SCHEMA_FILE)).exists():
+        schema(schema_file)  # The spec's first line points editors to it.
+    if not scenarios:
+        writer = models[0] if models else DEFAULT_WRITER
+        if saved and is_interactive() and _wants_scenarios(writer):
+            written = write_scenarios(prompt, writer, granularity)
+            outputs.write(path, [starter(written)], "the spec, with these scenarios,")
+        else:
+            words = ["ablatio", "scenarios", str(prompt), "--out", "scenarios.csv"]
+            words += ["--writer", writer] if models else []
+            words += ["--granularity", granularity] if granularity != "paragraph" else []
+            note(f"To have a model write a first set of scenarios: {shlex.join(words)}")
+    if saved:
         note(f"Edit it, then see what it would cost: ablatio plan {path}")
+
+
+def _wants_scenarios(writer: str) -> bool:
+    download = " (a 3.4 GB download at first)" if writer == DEFAULT_WRITER else ""
+    question = f"Have {writer}{download} write a scenario for each segment?"
+    return typer.confirm(question, err=True)
 
 
 def plan(
@@ -108,6 +136,7 @@ def _only_the_service_knows(spec: "Spec") -> bool:
     """Whether the spec names a provider or a webhook that is not set up on this machine."""
     from ablatio.config import config, settings
 
-    providers = {model.partition("/")[0] for model in spec.models}
+    models = [*spec.models, *filter(None, [spec.writer_model])]
+    providers = {model.partition("/")[0] for model in models}
     is_known = providers <= config().providers.keys() and set(spec.notify) <= config().notify.keys()
     return bool(settings().url) and not is_known

@@ -138,7 +138,7 @@ def _warnings(experiment: Experiment, calls: int, cost_usd: float | None) -> lis
         found["one_segment"] = (
             "The whole prompt is one segment. `granularity: line` or `semantic` splits it finer."
         )
-    if len(spec.scenarios) < ADVISED_SCENARIOS:
+    if 0 < len(spec.scenarios) < ADVISED_SCENARIOS:
         found["few_scenarios"] = (
             "A segment that no scenario calls on looks idle. 5 to 8 scenarios are advised; "
             f"there are {len(spec.scenarios)}."

@@ -48,7 +48,10 @@ def spec_file_schema() -> dict[str, Any]:
     }
     for key, description in descriptions.items():
         schema["properties"][key] = {"type": "string", "minLength": 1, "description": description}
-    choices = (("prompt", "prompt_file", "segments"), ("scenarios", "scenarios_file"))
+    choices = (
+        ("prompt", "prompt_file", "segments"),
+        ("scenarios", "scenarios_file", "write_scenarios"),
+    )
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         **schema,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ablatio.files.specs import read_scenarios
 from ablatio.files.text import read_text
 from ablatio.files.yaml_writer import dump_yaml
 from ablatio.method.evidence import Embed
@@ -12,7 +11,7 @@ from ablatio.method.limits import MAX_RULES
 from ablatio.method.prompt.segmentation import split
 from ablatio.method.rules import Rule
 from ablatio.method.rules.proposals import propose_rules
-from ablatio.method.spec import BLANK_LINE, Granularity, Segment, Spec
+from ablatio.method.spec import BLANK_LINE, Granularity, Scenario, Segment, Spec
 from ablatio.method.validation import parse
 
 SCHEMA_FILE = "ablatio.schema.json"
@@ -46,6 +45,9 @@ _COMMENTS = {
 # it; to keep it in every condition, make it a pinned segment of its own.
 """,
 }
+_NO_SCENARIOS = """\
+# A model can write a first set: `ablatio scenarios PROMPT --out scenarios.csv`.
+"""
 _ONE_SEGMENT = """\
 # This prompt gave one segment to test. For more, use `--granularity line` or `semantic`.
 """
@@ -53,6 +55,13 @@ _TAIL = """\
 # confirm: true   # spend further calls to learn what is safe to cut
 # budget_usd: 5   # pause rather than spend more
 # repeats: 3      # calls for each condition and scenario
+
+# With `confirm` or `ablatio prune`. Name a segment by its id, or by a piece of its text.
+# writer: anthropic/claude-haiku-4-5   # writes probes and opposites; null for none
+# keep: [{segment: S1, reason: Asked for by Legal}]   # never cut
+# cut: [S2]         # cut whatever its advice
+# untested: cut     # also cut all that the scenarios showed no effect of
+# depth: thorough   # how hard the pruned prompt is tested: quick, standard or thorough
 """
 
 
@@ -61,14 +70,14 @@ def starter_spec(
     granularity: Granularity,
     embed: Embed | None,
     models: Sequence[str] = (),
-    scenarios: Path | None = None,
+    scenarios: Sequence[Scenario] = (),
 ) -> str:
     """It loads as it is, wherever it is saved, since it names no other file."""
     prompt = read_text(prompt_path)
     segments = split(prompt, granularity, embed)
     cases: list[Any] = [*PLACEHOLDERS]
     if scenarios:
-        cases = [case.model_dump(exclude_defaults=True) for case in read_scenarios(scenarios)]
+        cases = [case.model_dump(exclude_defaults=True) for case in scenarios]
     rules = propose_rules(prompt)[:MAX_RULES]
     fields = {
         "name": "".join(filter(str.isprintable, prompt_path.stem))[:200] or "prompt",
@@ -80,6 +89,8 @@ def starter_spec(
     }
     parse(Spec, fields)
     comments = dict(_COMMENTS)
+    if not scenarios:
+        comments["scenarios"] += _NO_SCENARIOS
     if sum(not segment.pinned for segment in segments) == 1:
         comments["segments"] += _ONE_SEGMENT
     parts = (comments.get(key, "") + dump_yaml({key: value}) for key, value in fields.items())

@@ -12,7 +12,7 @@ Verdict = Literal["critical", "high", "context", "low", "placebo"]
 Advice = Literal["keep", "harmful", "redundant", "untested", "removable", "inconclusive"]
 ReachedBy = Literal["removal", "opposite", "other_model"]
 Direction = Literal["carries", "harms", "neutral", "non-measurable"]
-StudyName = Literal["ablation", "factorial", "pruning", "check"]
+StudyName = Literal["ablation", "factorial", "pruning", "check", "writing"]
 Listing = Literal["keep", "watch", "remove"]
 
 
@@ -255,6 +255,19 @@ class Check(Document):
     """Set when the check passed."""
 
 
+class WrittenScenario(Document):
+    input: str
+    segment: str
+    statement: str
+    """What it is meant to reach in that segment. Whether it does has not been tested."""
+
+
+class Written(Document):
+    scenarios: list[WrittenScenario]
+    without_scenario: list[str]
+    """The segments that say something and got none."""
+
+
 class Results(Document):
     id: str = ""
     version: int = 1
@@ -270,6 +283,7 @@ class Results(Document):
     comparison: list[Comparison] = []
     pruned: Pruned | None = None
     check: Check | None = None
+    written: Written | None = None
 
     @model_validator(mode="after")
     def _name_the_study(self) -> Self:

@@ -178,6 +178,11 @@ Decisions = Annotated[
 ]
 
 
+class ScenarioWriting(Strict):
+    count: int | None = Field(None, ge=1, le=limits.MAX_SCENARIOS)
+    """Left out: one for each segment."""
+
+
 class Spec(Strict):
     name: Name | None = None
     """Shown in lists and reports."""
@@ -187,7 +192,11 @@ class Spec(Strict):
     """The system prompt, already split."""
     granularity: Granularity = "paragraph"
     """How `prompt` is split."""
-    scenarios: list[Scenario] = Field(min_length=1, max_length=limits.MAX_SCENARIOS)
+    write_scenarios: ScenarioWriting | None = added(None)
+    """In place of `scenarios`: test nothing, and have `writer` write a first set."""
+    scenarios: list[Scenario] = Field(
+        default_factory=list, max_length=limits.MAX_SCENARIOS, validate_default=True
+    )
     """What users say to the model. 5 to 8 is a good start."""
     models: list[ModelName] = Field(min_length=1, max_length=limits.MAX_MODELS)
     """Each as PROVIDER/MODEL."""
@@ -255,6 +264,17 @@ class Spec(Strict):
     def _spell_out_scenarios(cls, items: Any) -> Any:
         return _spell_out(items, Scenario, "input", "T", limits.MAX_SCENARIOS)
 
+    @field_validator("scenarios")
+    @classmethod
+    def _scenarios_or_writing(cls, items: list[Scenario], info: ValidationInfo) -> list[Scenario]:
+        if "write_scenarios" not in info.data:  # It has an error of its own.
+            return items
+        if items and info.data["write_scenarios"]:
+            raise ValueError("can't be combined with `write_scenarios`.")
+        if not items and not info.data["write_scenarios"]:
+            raise ValueError("is required, with at least 1 item. `ablatio scenarios` writes some.")
+        return items
+
     @field_validator("segments", "scenarios", "models", "tools", "notify")
     @classmethod
     def _no_twins(cls, items: list[Any] | None, info: ValidationInfo) -> list[Any] | None:
@@ -274,6 +294,12 @@ class Spec(Strict):
             raise refuse("confirm", "needs `design: leave_one_out`.")
         if self.against is not None and (self.confirm or self.design == "factorial"):
             raise refuse("against", "can't be combined with `confirm` or `design: factorial`.")
+        if self.write_scenarios:
+            if self.confirm or self.against is not None or self.design == "factorial":
+                message = "can't be combined with `confirm`, `against` or `design: factorial`."
+                raise refuse("write_scenarios", message)
+            if self.writer is None:
+                raise refuse("writer", "must name a model, since `write_scenarios` is set.")
         if self.segments:
             _check_segments(self.segments, self.models, self.design)
         _check_rule_scenarios(self.rules, [scenario.id for scenario in self.scenarios])

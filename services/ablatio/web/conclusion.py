@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from ablatio import wording
 from ablatio.formatting import count
 from ablatio.method.experiment import Experiment
-from ablatio.method.results import Check, Pruned, Results
+from ablatio.method.results import Check, Pruned, Results, Written
 from ablatio.method.scoring.effects import is_clear
 from ablatio.web.factorial import clearest, describe
 from ablatio.web.formats import amount
@@ -26,6 +26,8 @@ def conclusion(experiment: Experiment, results: Results) -> Conclusion:
     scope = f"This holds for {count(len(spec.scenarios), 'scenario')} on {models}."
     if results.check:
         return _of_check(results.check, scope)
+    if results.written:
+        return _of_writing(results.written)
     if results.study == "factorial":
         return _of_factorial(experiment, results)
     if results.pruned:
@@ -45,6 +47,12 @@ def _of_check(check: Check, scope: str) -> Conclusion:
     return Conclusion(
         wording.NO_CHANGE_FOUND, wording.sentences(wording.check_passed(check), scope), "good"
     )
+
+
+def _of_writing(written: Written) -> Conclusion:
+    left = ", ".join(written.without_scenario)
+    detail = f"Nothing was tested.{f' No scenario for {left}.' if left else ''}"
+    return Conclusion(f"The writer gave {count(len(written.scenarios), 'scenario')}.", detail)
 
 
 def _of_factorial(experiment: Experiment, results: Results) -> Conclusion:

@@ -60,6 +60,8 @@ def show_warnings(messages: Sequence[str], console: Console = out) -> None:
 
 def _shape(spec: Spec, plan: Plan) -> str:
     factors = sum(not segment.pinned for segment in plan.segments)
+    if study_name(spec) == "writing":
+        return f"Scenarios for {count(factors, 'segment')}, written by {spec.writer_model}"
     parts = [
         count(factors, "factor" if study_name(spec) == "factorial" else "segment"),
         count(len(spec.scenarios), "scenario"),

@@ -9,7 +9,7 @@ from ablatio.cli.views.segments import show_comparison, show_segments
 from ablatio.cli.views.status import show_bill
 from ablatio.documents import Status
 from ablatio.formatting import count
-from ablatio.method.results import Check, Pruned, Results
+from ablatio.method.results import Check, Pruned, Results, Written
 
 LONGEST_QUOTE = 300
 LONGEST_PROMPT_SHOWN = 2_000
@@ -24,11 +24,13 @@ def show_results(
     """
     version = f"results version {results.version}" if results.version > 1 else ""
     heading(status.name or "Results", version)
-    missing = _missing_calls(status)
+    missing = [] if results.written else _missing_calls(status)
     others = [w.message for w in results.warnings if not (missing and w.code == "missing_calls")]
     show_warnings([*missing, *others])
     if results.check:
         _show_check(results.check, len(status.models) > 1)
+    elif results.written:
+        _show_written(results.written)
     elif results.study == "factorial":
         for model in results.models:
             show_effects(model, everything)
@@ -72,6 +74,13 @@ def _show_pruned(id: str, results: Results, pruned: Pruned, original: str | None
     if len(pruned.prompt) <= LONGEST_PROMPT_SHOWN:
         show_prompt(pruned.prompt)
     say(f"To save it: ablatio results {id} --pruned FILE")
+
+
+def _show_written(written: Written) -> None:
+    out.print()
+    out.print(hanging(*((styled((s.segment, "cyan")), s.input) for s in written.scenarios)))
+    if written.without_scenario:
+        out.print(f"No scenario for {', '.join(written.without_scenario)}.", style="yellow")
 
 
 def _show_check(check: Check, name_models: bool) -> None:

@@ -1,7 +1,7 @@
 """Decides which calls to make, and what their replies show.
 
-A study is one of four kinds: `ablation`, `factorial`, `pruning` and `check`. Each has the methods
-of `study.Study`. Only this package knows which fields of a spec choose between them.
+A study is one of five kinds: `ablation`, `factorial`, `pruning`, `check` and `writing`. Each has
+the methods of `study.Study`. Only this package knows which fields of a spec choose between them.
 """
 
 from collections.abc import Callable
@@ -14,16 +14,20 @@ from ablatio.method.studies.check import RegressionCheck
 from ablatio.method.studies.factorial import Factorial
 from ablatio.method.studies.pruning import Pruning
 from ablatio.method.studies.study import Study
+from ablatio.method.studies.writing import Writing
 
 _STUDIES: dict[StudyName, Callable[[Experiment], Study]] = {
     "ablation": Ablation,
     "factorial": Factorial,
     "pruning": Pruning,
     "check": RegressionCheck,
+    "writing": Writing,
 }
 
 
 def study_name(spec: Spec) -> StudyName:
+    if spec.write_scenarios:
+        return "writing"
     if spec.against is not None:
         return "check"
     if spec.design == "factorial":
