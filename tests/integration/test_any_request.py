@@ -73,6 +73,7 @@ def test_a_request_is_stored_exactly_and_each_part_once(service, model, add_roun
     )
     target, tools = Target("lab/m", Params(5, 0.5)), (ToolDefinition("find", "", "{}"),)
     cuts = [("Long and shared", "\n", "one"), ("Long and shared", "\n", "two"), ()]
+    cuts.append(tuple(map(str, range(500))))
     requests = [Request(target, SystemText(pieces), messages, tools) for pieces in cuts]
 
     for request in requests:
@@ -96,7 +97,7 @@ def test_another_model_is_called_live_counted_exported_and_reused(
     status = add_round(first, asking(writer, 2, reusable=True))
 
     assert (status["status"], status["models"]) == ("done", spec["models"])
-    assert status["calls"]["done"] == 4
+    assert (status["study"], status["calls"]["done"]) == ("ablation", 4)
     assert status["usage"]["cost_usd"] == pytest.approx(vendor.bill)
     sent = [(call.system, call.user, bool(call.batch)) for call in vendor.calls[2:]]
     assert sent == [("You write.", "Write 0.", False), ("You write.", "Write 1.", False)]

@@ -48,7 +48,7 @@ def add_round(
         stored = new_calls.reusable_replies(connection, keys)
         for row in rows:
             row.reuses = stored.get(row.request_key or b"")
-    _mark_for_prompt_cache(r for r in rows if not (r.reuses or is_batched(spec, r.call.model)))
+    _mark_for_prompt_cache(spec, [row for row in rows if not row.reuses])
     new_calls.add(connection, analysis_id, round, rows, {s.id for s in spec.scenarios})
 
 
@@ -86,28 +86,28 @@ class _SharedParts:
     def prefix(self, request: AnyRequest) -> _Prefix:
         kind: type = type(request)
         identity = tuple(map(id, _prefix_getter(kind)(request)))
-        if identity not in self._prefixes:
-            number = self._writer.prefix(request)
-            if number not in self._by_number:
-                size = request.prefix_size if isinstance(request, Request) else request.size
-                self._by_number[number] = _Prefix(number, reuse.prefix_digest(request), size.bytes)
-            self._prefixes[identity] = self._by_number[number]
-        return self._prefixes[identity]
+        return self._prefixes.get(identity) or self._add_prefix(identity, request)
 
     def messages(self, request: AnyRequest) -> _Messages:
         if not isinstance(request, Request):
             return _Messages(None, b"", 0, 0)
-        if id(request.messages) not in self._messages:
-            self._messages[id(request.messages)] = self._describe(request.messages)
-        return self._messages[id(request.messages)]
+        return self._messages.get(id(request.messages)) or self._add_messages(request.messages)
 
-    def _describe(self, messages: tuple[ChatMessage, ...]) -> _Messages:
+    def _add_prefix(self, identity: tuple[int, ...], request: AnyRequest) -> _Prefix:
+        number = self._writer.prefix(request)
+        if number not in self._by_number:
+            size = request.prefix_size if isinstance(request, Request) else request.size
+            self._by_number[number] = _Prefix(number, reuse.prefix_digest(request), size.bytes)
+        return self._prefixes.setdefault(identity, self._by_number[number])
+
+    def _add_messages(self, messages: tuple[ChatMessage, ...]) -> _Messages:
         size = sum(message.size.bytes for message in messages)
         shape = tuple(tuple(map(type, message.parts)) for message in messages)
         classes = self._price_classes
         price_class = classes.setdefault((shape, size // PRICE_STEP_BYTES), len(classes))
         number = self._writer.messages(messages)
-        return _Messages(number, reuse.messages_digest(messages), size, price_class)
+        added = _Messages(number, reuse.messages_digest(messages), size, price_class)
+        return self._messages.setdefault(id(messages), added)
 
 
 @cache
@@ -115,7 +115,7 @@ def _prefix_getter(kind: type) -> Callable[[AnyRequest], tuple[Any, ...]]:
     return attrgetter(*(f.name for f in dataclasses.fields(kind) if f.name != "messages"))
 
 
-def _mark_for_prompt_cache(rows: Iterable[NewCall]) -> None:
+def _mark_for_prompt_cache(spec: Spec, rows: list[NewCall]) -> None:
     """Of the calls that share a prefix, the first writes it to the provider's cache, and the rest
     wait for that."""
     by_prefix = defaultdict(list)
@@ -123,9 +123,9 @@ def _mark_for_prompt_cache(rows: Iterable[NewCall]) -> None:
         by_prefix[row.prefix_part].append(row)
     for group in by_prefix.values():
         request = group[0].call.request
-        if isinstance(request, Request) and prompt_cache.worth_marking(
-            request.model, request.prefix_size.tokens, len(group)
-        ):
+        if not isinstance(request, Request) or is_batched(spec, request.model):
+            continue
+        if prompt_cache.worth_marking(request.model, request.prefix_size.tokens, len(group)):
             group[0].warms_cache = True
             for row in group:
                 row.cache_prompt = True

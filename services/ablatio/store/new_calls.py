@@ -84,18 +84,28 @@ def add(
 
     def rows() -> Iterator[tuple[Any, ...]]:
         for item in new:
-            call = item.call
-            if call.model in embedders:
-                number, condition_id = next(downwards), None
-            else:
-                number, condition_id = next(upwards), condition_ids[call.condition.name]
+            model, condition, scenario, repeat = item.call[:4]
+            chat, reused = model not in embedders, item.reuses
             yield (
-                *(analysis_id, number, run_ids[call.model], condition_id, call.scenario),
-                *(call.repeat, round, item.status, call.optional),
-                call.scenario not in spec_scenarios,
-                *(item.prefix_part, item.messages_part, item.request_key),
-                *(item.input_bytes, item.worst_usd, item.cache_prompt, item.warms_cache),
-                *((item.reuses.id, now) if item.reuses else (None, None)),
+                analysis_id,
+                next(upwards if chat else downwards),
+                run_ids[model],
+                condition_ids[condition.name] if chat else None,
+                scenario,
+                repeat,
+                round,
+                item.status,
+                item.call.optional,
+                scenario not in spec_scenarios,
+                item.prefix_part,
+                item.messages_part,
+                item.request_key,
+                item.input_bytes,
+                item.worst_usd,
+                item.cache_prompt,
+                item.warms_cache,
+                reused and reused.id,
+                reused and now,
             )
 
     copy_rows(connection, _COLUMNS, rows())

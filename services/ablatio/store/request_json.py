@@ -4,14 +4,16 @@ The names of the classes and fields are stored, and go into reuse keys, so they 
 """
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
 from ablatio.method.prompt import request
 
 TYPE = "$type"
-PART, PARTS = "$part", "$parts"
-"""In place of a value or a tuple: the numbers of the stored parts that hold it."""
+PART, PARTS, JOINED = "$part", "$parts", "$joined"
+"""Point to stored parts: one value, the items of a tuple, or tuples to be joined into one."""
 
 
 def as_json(value: Any) -> Any:
@@ -28,11 +30,17 @@ def fields_as_json(value: Any, *leave_out: str) -> dict[str, Any]:
 
 def set_fields(value: Any, *leave_out: str) -> dict[str, Any]:
     """The fields of a dataclass that are not at their default."""
+    kind: type = type(value)
     return {
-        field.name: item
-        for field in dataclasses.fields(value)
-        if field.name not in leave_out and (item := getattr(value, field.name)) != field.default
+        name: item
+        for name, default in _defaults(kind)
+        if name not in leave_out and (item := getattr(value, name)) != default
     }
+
+
+@cache
+def _defaults(kind: type) -> list[tuple[str, Any]]:
+    return [(field.name, field.default) for field in dataclasses.fields(kind)]
 
 
 def from_json(data: Any, parts: Callable[[Sequence[int]], Sequence[Any]], **given: Any) -> Any:
@@ -45,5 +53,7 @@ def from_json(data: Any, parts: Callable[[Sequence[int]], Sequence[Any]], **give
         return parts([data[PART]])[0]
     if PARTS in data:
         return tuple(parts(data[PARTS]))
+    if JOINED in data:
+        return tuple(itertools.chain.from_iterable(parts(data[JOINED])))
     fields = {name: from_json(item, parts) for name, item in data.items() if name != TYPE}
     return getattr(request, data[TYPE])(**fields, **given)

@@ -1,7 +1,7 @@
 """Stores requests in parts, each part once in an analysis, however many calls share it.
 
 A call points to two parts: its messages, and its prefix, which is the rest of the request. A prefix
-points to a part for each of its fields, and a system prompt to a part for each of its pieces. Parts
+points to a part for each of its fields, and a system prompt to lists of its pieces. Parts
 are told apart by hash and pointed to by number, which takes an eighth of the space.
 """
 
@@ -17,6 +17,7 @@ from ablatio.method.prompt.request import AnyRequest, ChatMessage, Request, Syst
 from ablatio.store.database import copy_rows, execute
 from ablatio.store.lifecycle import no_such_analysis
 from ablatio.store.request_json import (
+    JOINED,
     PART,
     PARTS,
     TYPE,
@@ -27,6 +28,9 @@ from ablatio.store.request_json import (
 )
 from ablatio.store.tables import exact_bytes, request_parts
 
+PIECES_A_LIST = 32
+"""Roughly. A list ends where a piece's number is a multiple of this, so leaving a segment out of a
+long prompt changes one list, and the variants share the rest."""
 READ_AHEAD_PARTS = 200
 READ_AHEAD_BYTES = 10_000
 """Calls go out in the order in which their parts were stored, so the next small ones come along."""
@@ -56,6 +60,7 @@ class PartWriter:
         stored = select(*request_parts.c["hash", "number"]).filter_by(analysis_id=analysis_id)
         self._by_hash: dict[bytes, int] = {r.hash: r.number for r in connection.execute(stored)}
         self._by_text: dict[str, int] = {}
+        self._by_pieces: dict[tuple[int, ...], int] = {}
         # Holds each value too, so that its id can't pass to another object.
         self._by_identity: dict[int, tuple[int, Any]] = {}
         self._new: list[tuple[str, int, bytes, bytes]] = []
@@ -80,9 +85,19 @@ class PartWriter:
 
     def _system(self, system: SystemText) -> dict[str, Any]:
         known = self._by_text
-        pieces = [known.get(p) or known.setdefault(p, self._add(p)) for p in system.pieces]
-        own = {TYPE: type(system).__name__, "pieces": {PARTS: pieces}}
-        return own | fields_as_json(system, "pieces")
+        lists: list[list[int]] = [[]]
+        for piece in system.pieces:
+            number = known.get(piece) or known.setdefault(piece, self._add(piece))
+            lists[-1].append(number)
+            if number % PIECES_A_LIST == 0:
+                lists.append([])
+        pieces = {JOINED: [self._list(tuple(numbers)) for numbers in lists]}
+        return {TYPE: type(system).__name__, "pieces": pieces} | fields_as_json(system, "pieces")
+
+    def _list(self, pieces: tuple[int, ...]) -> int:
+        if pieces not in self._by_pieces:
+            self._by_pieces[pieces] = self._add({PARTS: pieces})
+        return self._by_pieces[pieces]
 
     def _add(self, data: Any) -> int:
         content = exact_bytes(json.dumps(data, ensure_ascii=False, separators=(",", ":")))
