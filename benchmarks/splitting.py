@@ -4,12 +4,12 @@ Run `python -m benchmarks.splitting`. A ratio near 10 means linear time. Each ti
 time of a few runs. `semantic` gets a stand-in for the embedding model, whose time is not counted.
 """
 
-import gc
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import get_args
 
+from ablatio import garbage
 from ablatio.errors import BadInput
 from ablatio.method.prompt.segmentation import split
 from ablatio.method.spec import Granularity
@@ -60,7 +60,7 @@ def seconds(prompt: str, granularity: Granularity) -> float:
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # As the `ablatio` command does.
+    garbage.collect_less_often()  # As the `ablatio` command does.
     granularities = get_args(Granularity)
     print(f"Time for {LONG:,} characters, and its ratio to that for {SHORT:,}")
     print(f"{'':16}", *(f"{granularity:>16}" for granularity in granularities))

@@ -192,7 +192,7 @@ class Client:
         auto_rules: bool | None = None,
         semantic: Semantic | None = None,
     ) -> Status:
-        """Score the stored outputs anew. Whatever is left out stays as it was."""
+        """Score the stored replies anew. Whatever is left out stays as it was."""
         body = _given(rules=rules, auto_rules=auto_rules, semantic=semantic)
         return self._post(Status, _path(id, "rescore"), body)
 

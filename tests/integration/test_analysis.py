@@ -104,7 +104,8 @@ def test_any_text_is_stored_read_back_and_exported(service, vendor, model):
     status = service.run(spec)
 
     base = f"/v1/analyses/{status['id']}"
-    assert (status["status"], len(vendor.calls)) == ("done", 2 * len(texts))
+    blank_retries = 2
+    assert (status["status"], len(vendor.calls)) == ("done", 2 * (len(texts) + blank_retries))
     assert [call["output"] for call in service.calls(status["id"])] == texts * 2
     lines = service.http.get(f"{base}/calls.jsonl").content.splitlines()
     assert [json.loads(line)["output"] for line in lines] == texts * 2

@@ -91,7 +91,9 @@ def test_a_run_survives_every_fault_and_gives_the_same_results(fleet):
         fault()
         work_goes_on()
     requests = [(call.system, call.user) for call in vendor.calls]
-    assert len(requests) == len(set(requests)), "no answer is lost while its worker lives"
+    assert len(requests) == len(set(requests)), "no reply is lost while its worker lives"
+    for worker in fleet.workers:
+        assert [line for line in worker.log.read_text().split("\n") if line[:1] not in "{"] == []
 
     for victim in (
         lambda: next(w for w in fleet.workers if w != leader(fleet)),

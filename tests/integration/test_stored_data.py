@@ -9,6 +9,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 from sqlalchemy import create_engine
 
+from ablatio.method.spec import Spec
+from ablatio.method.studies import study_name
 from ablatio.store.tables import metadata
 from tests.support import releases
 from tests.support.releases import Restored, each_release, lost
@@ -63,6 +65,8 @@ def test_what_a_release_stored_opens_whole_and_goes_on(release, tmp_path):
         now = releases.readable(service.client(releases.TOKEN))
         assert lost(*map(exports_parsed, (before, now))) == []
         for analysis in service.http.get("/v1/analyses").json()["items"]:
+            spec = service.http.get(f"/v1/analyses/{analysis['id']}/spec").json()
+            assert analysis["study"] == study_name(Spec(**spec))
             if analysis["status"] == "paused":
                 service.post(analysis["id"], "resume", max_calls=100)
             else:

@@ -70,10 +70,9 @@ def with_a_new_field(value, setting):
 def test_changing_any_field_at_any_depth_changes_the_key():
     requests = [*examples(Request), *examples(EmbeddingRequest)]
 
-    assert len(requests) > 35
-    assert len({key(request, repeat) for request in requests for repeat in (1, 2)}) == 2 * len(
-        requests
-    )
+    keys = {key(request, repeat) for request in requests for repeat in (1, 2)}
+
+    assert len(keys) == 2 * len(requests) > 70
 
 
 @pytest.mark.parametrize(("kind", "places"), [(Request, 7), (EmbeddingRequest, 1)])

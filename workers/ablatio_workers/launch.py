@@ -1,6 +1,7 @@
 """Starts a worker or Flower in this process."""
 
 import gc
+import logging
 import os
 import secrets
 import socket
@@ -9,10 +10,11 @@ import warnings
 from contextlib import suppress
 
 import gevent
+import structlog
 from celery import signals
 from celery.exceptions import SecurityWarning
 
-from ablatio import logs
+from ablatio import garbage, logs
 from ablatio.config import settings
 from ablatio.errors import AblatioError, BadInput
 from ablatio.providers import endpoints, live
@@ -20,14 +22,16 @@ from ablatio.store.fleet import Worker
 from ablatio_workers import bulk, dispatcher, leases, notify, reduce
 from ablatio_workers.app import app
 
-YOUNG_OBJECTS = 50_000
-"""Between two collections. At Python's 700, the objects of every open call are looked at again."""
+log = structlog.get_logger()
 
 
 def worker(concurrency: int) -> None:
     """The process must have been patched by gevent."""
     logs.configure()
     signals.setup_logging.connect(lambda **_: None, weak=False)  # Celery then keeps ours.
+    # Left alone, warnings and the errors of Celery's own greenlets are printed as plain text.
+    logging.captureWarnings(True)
+    gevent.get_hub().print_exception = _log_uncaught  # type: ignore[method-assign,assignment]
     reduce.start_reducer()
     # Importing an SDK would stall every other call for seconds.
     for provider in endpoints.configured():
@@ -37,7 +41,7 @@ def worker(concurrency: int) -> None:
 
     def on_ready(**_: object) -> None:
         gc.freeze()  # A full collection would otherwise walk the SDKs and upset the pacing.
-        gc.set_threshold(YOUNG_OBJECTS)
+        garbage.collect_less_often()
         gevent.spawn(leases.keep_alive, me)
         gevent.spawn(dispatcher.run)
 
@@ -58,6 +62,10 @@ def worker(concurrency: int) -> None:
     leases.sign_off(me)
     notify.post_remaining()
     sys.exit(celery_worker.exitcode)
+
+
+def _log_uncaught(greenlet: object, *exc_info: object) -> None:
+    log.error("uncaught error", exc_info=exc_info)
 
 
 def flower(host: str, port: int) -> None:

@@ -1,6 +1,8 @@
 """Puts the application together."""
 
+from functools import cache, partial
 from importlib.metadata import version
+from typing import Any
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
@@ -28,14 +30,16 @@ def create_app() -> FastAPI:
     app.get("/spec.schema.json", summary="The JSON Schema of a spec file")(spec_file_schema)
     pages.install(app)
     app.add_middleware(BodyLimit)
-    _add_schemas(app)
+    app.openapi = cache(partial(_openapi, app))  # type: ignore[method-assign]
     return app
 
 
-def _add_schemas(app: FastAPI) -> None:
-    """Those that the routes refer to by hand. FastAPI keeps the document once it is built."""
+def _openapi(app: FastAPI) -> dict[str, Any]:
+    """FastAPI's document, with the schemas that the routes refer to by hand."""
+    document = FastAPI.openapi(app)
     by_hand = (Spec, Resumption, Rescoring, problems.ProblemDocument)
     _, schemas = models_json_schema(
         [(model, "validation") for model in by_hand], ref_template="#/components/schemas/{model}"
     )
-    app.openapi()["components"]["schemas"].update(schemas["$defs"])
+    document["components"]["schemas"].update(schemas["$defs"])
+    return document

@@ -104,7 +104,7 @@ def status(id: str) -> Response:
 
 @router.delete(_ONE, status_code=204, responses=_CHANGE)
 def delete(id: str, key: Caller) -> None:
-    """Remove the analysis with its prompt and outputs, for good."""
+    """Remove the analysis with its prompt and replies, for good."""
     analyses.delete(id, key)
     log.info("deleted", analysis_id=id, by=key.name)
 
@@ -128,7 +128,7 @@ def calls(
     model: str | None = None,
     condition: str | None = None,
     scenario: str | None = None,
-    raw: Annotated[bool, Query(description="Include each provider's reply as it came.")] = False,
+    raw: Annotated[bool, Query(description="Include each provider's response as it came.")] = False,
     after: Annotated[int, Query(ge=0, le=2_000_000_000)] = 0,
     limit: Limit = 100,
 ) -> Response:
@@ -190,7 +190,7 @@ def resume(id: str, key: Caller, body: Body) -> Response:
     openapi_extra=takes(Rescoring, required=False),
 )
 def rescore(id: str, key: Caller, body: Body) -> Response:
-    """Score the stored outputs anew. No model is called, and earlier results stay readable."""
+    """Score the stored replies anew. No chat model is called, and earlier results stay readable."""
     return _changed("rescoring", analyses.rescore(id, key, parse_body(Rescoring, body)), key)
 
 

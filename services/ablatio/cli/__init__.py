@@ -3,12 +3,12 @@
 Commands import what they need when they run, so that `--help` and `plan` start quickly.
 """
 
-import gc
 import io
 import logging
 import signal
 import sys
 
+from ablatio import garbage
 from ablatio.errors import AblatioError, BadInput, NotFound, Unauthorized
 
 
@@ -20,7 +20,7 @@ class _Notes(logging.Handler):
 
 
 def main() -> None:
-    gc.set_threshold(50_000)  # At Python's 700, imports and large submissions take a fifth longer.
+    garbage.collect_less_often()
     # Being told to stop, or losing the terminal, ends a command as tidily as Ctrl-C does.
     for number in signal.SIGTERM, signal.SIGHUP:
         if signal.getsignal(number) != signal.SIG_IGN:

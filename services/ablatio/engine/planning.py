@@ -20,7 +20,7 @@ from ablatio.method.spec import Segment, Spec
 from ablatio.method.studies import new_experiment, study_name, study_of
 from ablatio.method.studies.decisions import decisions_of
 from ablatio.method.validation import nearest
-from ablatio.providers import batches, prices
+from ablatio.providers import batches, endpoints, prices
 from ablatio.providers.types import Usage
 
 ADVISED_SCENARIOS = 5
@@ -107,10 +107,10 @@ def _separate_writer(experiment: Experiment) -> str | None:
 
 def _require_chat_model(model: str, field: str) -> None:
     try:
-        kind = config().provider_of(model).kind
+        can_chat = endpoints.can_chat(model)
     except BadInput as error:
         raise BadInput(field, error.problems[0].message) from None
-    if kind == "voyage":
+    if not can_chat:
         provider = model.partition("/")[0]
         raise BadInput(field, f"{provider} only makes embeddings. Name a chat model.")
 

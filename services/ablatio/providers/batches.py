@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from ablatio.method.prompt.request import Request
-from ablatio.providers import failures, types, wire
+from ablatio.providers import failures, wire
 from ablatio.providers.adapters.adapter import BatchApi, BatchOutcome, Sent
 from ablatio.providers.hosts.host import HttpRequest, HttpResponse
 from ablatio.providers.provider import Provider, provider_of
@@ -24,9 +24,7 @@ def supports(model: str) -> bool:
     return provider_of(model).capabilities.batch_api is not None
 
 
-def submit(
-    model: str, token: str, requests: Mapping[str, Request | types.Request], dialect: Dialect
-) -> str:
+def submit(model: str, token: str, requests: Mapping[str, Request], dialect: Dialect) -> str:
     """Returns the batch's id. `requests` is keyed by custom id, and `token` names the batch.
 
     After a ProviderError with `maybe_billed` the batch may exist: `find` it before trying again.
@@ -34,7 +32,7 @@ def submit(
     provider = provider_of(model)
     api = _api(provider)
     encoded = {
-        custom_id: provider.encode(types.as_value(request), dialect, cache_prompt=False)
+        custom_id: provider.encode(request, dialect, cache_prompt=False)
         for custom_id, request in requests.items()
     }
     try:

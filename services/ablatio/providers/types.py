@@ -1,47 +1,13 @@
 """What every provider gives back, one response type and one error type, and what they hold."""
 
-import json
-from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
 from ablatio.errors import AblatioError
-from ablatio.method.prompt import request as values
 from ablatio.method.prompt.request import ToolCall
-from ablatio.method.spec import Message, Tool
 
 FinishReason = Literal["stop", "length", "tool_calls", "refusal"]
-
-
-@dataclass(frozen=True)
-class Request:
-    """Superseded by `ablatio.method.prompt.request.Request`."""
-
-    model: str
-    """PROVIDER/MODEL."""
-    system: str
-    messages: Sequence[Message]
-    tools: Sequence[Tool]
-    max_tokens: int
-    temperature: float | None
-    cache_prompt: bool = False
-    """Mark the system prompt for the provider's cache."""
-
-
-def as_value(request: values.Request | Request) -> values.Request:
-    """Superseded, with the class above."""
-    if isinstance(request, values.Request):
-        return request
-    return values.Request(
-        values.Target(request.model, values.Params(request.max_tokens, request.temperature)),
-        values.SystemText((request.system,)),
-        tuple(values.ChatMessage(m.role, (values.Text(m.content),)) for m in request.messages),
-        tuple(
-            values.ToolDefinition(tool.name, tool.description, json.dumps(tool.parameters))
-            for tool in request.tools
-        ),
-    )
 
 
 @dataclass(frozen=True)
