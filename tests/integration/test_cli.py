@@ -2,13 +2,13 @@
 
 import csv
 import json
-import os
-import pty
+import re
 import signal
 
 import pytest
+import yaml
 
-from tests.support.cli import PROMPT, SCENARIOS, User, ended, shop
+from tests.support.cli import PROMPT, SCENARIOS, Terminal, User, ended, shop
 from tests.support.service import eventually, free_port
 from tests.support.vendor import Answer
 
@@ -68,15 +68,66 @@ def test_a_paused_run_says_how_to_go_on_and_that_works(ablatio, vendor, spec):
 
 def test_prune_cuts_the_filler_and_no_other_byte(ablatio, spec, tmp_path):
     filler = "We are proud of our long tradition of excellent service."
-    text = ablatio("prune", spec(), "--out", "short.md").stdout
+    text = ablatio(
+        "prune", spec(), "--untested", "cut", "--writer", "none", "--out", "short.md"
+    ).stdout
     assert (tmp_path / "short.md").read_bytes() == PROMPT.replace(f"{filler}\r\n\r\n", "").encode()
     assert f"-  {filler}" in text
     assert "Saves about" in text
+    assert "Cut on your word" in text
+
+
+def test_prune_on_a_terminal_asks_and_verifies_what_was_chosen(ablatio, spec, tmp_path):
+    history, law, pets = (
+        "The shop opened in 1987.",
+        "Legal advice is off limits.",
+        "Dogs are welcome indoors.",
+    )
+
+    def reply(call):
+        if "begin" in call.user:
+            return "It opened in 1987." if history in call.system else "Nobody has told me."
+        return shop(call)
+
+    needed = "Customers may return a bicycle within 30 days."
+    file = spec(
+        reply,
+        prompt="\n\n".join([needed, history, law, pets]),
+        scenarios=[SCENARIOS[0], SCENARIOS[3]],
+        writer=None,
+        depth="quick",
+        probes=[{"segment": "1987", "scenarios": ["How did it begin?"]}],
+    )
+    with Terminal(ablatio, "prune", file, "--out", "short.md", "--max-calls", 150) as terminal:
+        loss = terminal.read_until("stop asking")
+        assert all(part in loss for part in ("How did it begin?", "It opened in", "Nobody has"))
+        terminal.press("c")
+        terminal.read_until("Why?")
+        terminal.type("Nobody asks: ever")
+        assert law in terminal.read_until("stop asking")
+        terminal.press("\r")
+        assert pets in terminal.read_until("stop asking")
+        terminal.press("q")
+        result, _, lines = terminal.read_to_end().partition("that it has:")
+    assert terminal.process.returncode == 0, result
+    assert (tmp_path / "short.md").read_text() == "\n\n".join([needed, law, pets])
+    assert "Verified as a whole" in result
+    assert yaml.safe_load(lines) == {
+        "keep": [law],
+        "cut": [{"segment": history, "reason": "Nobody asks: ever"}],
+    }
+
+    id = re.search(r"ID +([\da-f-]{36})", result)[1]
+    again = ablatio("resume", id, "--keep", "S2", "--cut", "30 days", "--max-calls", 999, "--json")
+    pruned = json.loads(again.stdout)["pruned"]
+    assert (pruned["removed"], pruned["verified"]) == (["S1"], False)
+    assert "not verified" in ablatio("results", id, "--pruned", "short.md", expect=1).stderr
+    assert (tmp_path / "short.md").read_text() == "\n\n".join([history, law, pets])
 
 
 def test_check_names_the_segment_and_passes_a_harmless_edit(ablatio, spec, tmp_path):
     (tmp_path / "old.md").write_bytes(PROMPT.encode())
-    longer = spec(prompt=PROMPT.replace("30 days", "a while"), confirm=True)
+    longer = spec(prompt=PROMPT.replace("30 days", "a while"), confirm=True, keep=["30 days"])
     found = json.loads(ablatio("check", longer, "--against", "old.md", "--json", expect=1).stdout)
     at_fault = {change["segment_text"] for change in found["changes"]}
     assert at_fault == {"Customers may return a bicycle within 30 days."}
@@ -105,15 +156,11 @@ def test_detach_and_cancel(ablatio, service, spec):
 
 
 def test_a_terminal_is_asked_before_a_large_run(ablatio, vendor, spec):
-    keyboard, terminal = pty.openpty()
-    process = ablatio.start("run", spec(repeats=7), stdin=terminal, stderr=terminal)
-    os.write(keyboard, b"n\n")
-    process.communicate(timeout=100)
-    screen = os.read(keyboard, 100_000).decode()
-    os.close(keyboard)
-    os.close(terminal)
-    assert process.returncode == 1
-    assert "Make up to 175 calls?" in screen
+    with Terminal(ablatio, "run", spec(repeats=7)) as terminal:
+        terminal.read_until("Make up to 175 calls?")
+        terminal.type("n")
+        terminal.read_to_end()
+    assert terminal.process.returncode == 1
     assert not vendor.calls
 
 

@@ -211,9 +211,9 @@ def test_a_factorial_is_reported_and_can_be_started_again_unchanged(page, servic
 def test_a_confirmed_analysis_gives_the_pruned_prompt_and_can_be_rescored(page, service, model):
     name = model(lambda call: shop(call).partition(" <")[0])
     scenarios = ["Can I return my bike?", "How long do I have?", "Is a return possible?"]
-    id = service.run({"prompt": PROMPT, "scenarios": scenarios, "models": [name], "confirm": True})[
-        "id"
-    ]
+    decided = {"writer": None, "depth": "quick", "untested": "cut"}
+    spec = {"prompt": PROMPT, "scenarios": scenarios, "models": [name], "confirm": True} | decided
+    id = service.run(spec | {"keep": ["S2"], "cut": [{"segment": "soup", "reason": MARKUP}]})["id"]
     page.goto(f"{service.url}/analyses/{id}")
 
     button(page.locator(".answer"), "Copy the pruned prompt").click()
@@ -226,6 +226,23 @@ def test_a_confirmed_analysis_gives_the_pruned_prompt_and_can_be_rescored(page, 
     expect(page.locator("#m0-s2 h4").first).to_have_text("T2")
     page.locator("#m0-s2").get_by_text("The further calls").click()
     expect(page.locator("#m0-s2 details details .side").first).to_contain_text("control_")
+
+    expect(page.locator(".accepted")).to_contain_text(f"Your reason: {MARKUP}")
+    count = service.results(id)["models"][0]["segments"][2]["counts"][0]
+    counted = page.locator("#m0-s2 [data-counts]").first
+    counted.locator("summary").click()
+    expect(counted.locator(".output")).to_have_count(count["replies"])
+    expect(counted.locator(".hit")).to_have_count(count["hits"])
+    assert_accessible(page)
+
+    page.goto(service.url)
+    expect(page.locator(".analyses li").filter(has_text=name)).to_contain_text("Pruning")
+    page.goto(f"{service.url}/new?start={id}")
+    button(page.locator("#carried .row").filter(has_text="soup"), "Drop").click()
+    again = yaml.safe_load(downloaded(page, button(page, "Download the spec")).read_text())
+    assert again.items() >= decided.items()
+    assert again["keep"] == [{"segment": "Keep your answers under 40 words."}]
+    assert "cut" not in again
 
     page.goto(f"{service.url}/analyses/{id}/rescore")
     page.get_by_label("Rule 1, value").fill("30")

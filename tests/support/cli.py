@@ -1,9 +1,15 @@
 """Runs the `ablatio` command as a user would."""
 
 import os
+import pty
+import re
+import select
 import subprocess
 import sys
+import termios
 from pathlib import Path
+
+from tests.support.service import eventually
 
 BIN = Path(sys.executable).parent
 PROMPT = (
@@ -53,6 +59,58 @@ class User:
 
     def __call__(self, *arguments, expect=0):
         return ended(self.start(*arguments), expect)
+
+
+class Terminal:
+    """Runs a command on a pseudo-terminal, and types what a user would."""
+
+    def __init__(self, user, *arguments):
+        self._keyboard, terminal = pty.openpty()
+        self.process = user.start(*arguments, stdin=terminal, stdout=terminal, stderr=terminal)
+        os.close(terminal)
+        self._unread = b""
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *exception):
+        self.process.kill()
+        self.process.wait()
+        os.close(self._keyboard)
+
+    def read_until(self, text):
+        """What the screen showed since the last read, without its colours."""
+        while text.encode() not in self._unread:
+            assert self._read(), self._unread.decode()
+        shown, _, self._unread = self._unread.partition(text.encode())
+        return _plain(shown)
+
+    def type(self, line):
+        os.write(self._keyboard, f"{line}\n".encode())
+
+    def press(self, key):
+        """The terminal drops what is typed before the command waits for a single key."""
+        eventually(lambda: not termios.tcgetattr(self._keyboard)[3] & termios.ICANON)
+        os.write(self._keyboard, key.encode())
+
+    def read_to_end(self):
+        while self._read():
+            pass
+        self.process.wait()
+        return _plain(self._unread)
+
+    def _read(self):
+        assert select.select([self._keyboard], [], [], 200)[0], self._unread.decode()
+        try:
+            chunk = os.read(self._keyboard, 100_000)
+        except OSError:  # How Linux says that the command has ended.
+            return False
+        self._unread += chunk
+        return bool(chunk)
+
+
+def _plain(shown):
+    return re.sub(r"\x1b\[[\d;?]*[a-zA-Z]|\r", "", shown.decode())
 
 
 def ended(process, expect=0):
