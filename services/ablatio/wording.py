@@ -2,6 +2,7 @@
 
 import math
 
+from ablatio.method.prompt.outline import Outline
 from ablatio.method.results import (
     AcceptedLoss,
     Check,
@@ -10,22 +11,23 @@ from ablatio.method.results import (
     SegmentResult,
     Sensitivity,
 )
+from ablatio.method.spec import Segment
 
 NO_CHANGE_FOUND = "No change found."
 NOTHING_TO_CUT = "No segment was shown to be safe to cut."
-CUTS_CHANGE_REPLIES = "The cuts that you chose change replies to your scenarios."
+UNVERIFIED_CUTS = "The prompt with the cuts that you chose is not verified."
 MOST_IDS_NAMED = 10
 
 _STAYING = ("keep", "redundant", "inconclusive")
 _REACHED_BY = {
-    "removal": "Reached: replies changed when it was removed.",
-    "opposite": "Reached: replies changed when its opposite was put in its place.",
-    "other_model": "Reached: another model's replies changed when it was removed.",
+    "removal": "reached by its removal",
+    "opposite": "reached by its opposite",
+    "other_model": "reached on another model",
 }
 
 
-def cut_despite_change(results: Results) -> bool:
-    """Whether the pruned prompt fails its test because of segments that the user named in `cut`.
+def has_unverified_cuts(results: Results) -> bool:
+    """Whether the pruned prompt is unverified, and still lacks segments that the user named.
 
     Release 1.0.0 also left cuts in a prompt that it could not verify, and nobody asked for those.
     """
@@ -71,17 +73,13 @@ def accepted_loss(accepted: AcceptedLoss) -> str:
     return sentences(accepted.summary, accepted.reason and f"Your reason: {accepted.reason}")
 
 
-def reach(segment: SegmentResult) -> str:
-    """Empty where the advice itself says that replies changed, and for results that don't know."""
-    if segment.loss:
-        return f"What you would lose: {segment.loss.summary}"
-    if segment.reached_by:
-        return "" if segment.advice == "keep" else _REACHED_BY[segment.reached_by]
-    if segment.advice != "untested" or segment.decision == "keep":
+def reached_by(segment: SegmentResult) -> str:
+    """A few words beside the advice, whose reason says the rest."""
+    # A heading is reached through what stands under it, and has no opposite of its own.
+    untried = segment.reached_by == "opposite" and not segment.probes
+    if not segment.reached_by or segment.advice == "keep" or untried:
         return ""
-    if any(probe.inputs or probe.opposite for probe in segment.probes):
-        return "Not reached: nothing that was tried showed all of it to matter."
-    return "Not reached: no scenario showed it to matter, and it had no probe."
+    return "reached by a probe" if segment.loss else _REACHED_BY[segment.reached_by]
 
 
 def decision(segment: SegmentResult) -> str:
@@ -100,7 +98,14 @@ def undecided(results: Results) -> list[SegmentResult]:
         stays_anyway = any(s.advice in _STAYING or s.decision for s in by_model)
         if untested and not stays_anyway and untested[0].id not in removed:
             found.append(max(untested, key=lambda segment: segment.loss is not None))
-    return found
+    if not found:
+        return []
+    # A heading goes with what stands under it, so there is nothing to decide.
+    first = results.models[0]
+    outline = Outline(
+        [Segment.model_construct(id=s.id, text=s.text) for s in first.segments], first.model
+    )
+    return [segment for segment in found if segment.loss or outline.statements(segment.id)]
 
 
 def next_steps(results: Results) -> list[str]:

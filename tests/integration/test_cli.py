@@ -93,12 +93,14 @@ def test_prune_on_a_terminal_asks_and_verifies_what_was_chosen(ablatio, spec, tm
     file = spec(
         reply,
         prompt="\n\n".join([needed, history, law, pets]),
-        scenarios=[SCENARIOS[0], SCENARIOS[3]],
+        scenarios=[SCENARIOS[0], *SCENARIOS[2:4]],
         writer=None,
         depth="quick",
         probes=[{"segment": "1987", "scenarios": ["How did it begin?"]}],
     )
-    with Terminal(ablatio, "prune", file, "--out", "short.md", "--max-calls", 150) as terminal:
+    with Terminal(ablatio, "prune", file, "--out", "short.md") as terminal:
+        terminal.read_until("Make up to")
+        terminal.type("y")
         loss = terminal.read_until("stop asking")
         assert all(part in loss for part in ("How did it begin?", "It opened in", "Nobody has"))
         terminal.press("c")
@@ -118,7 +120,7 @@ def test_prune_on_a_terminal_asks_and_verifies_what_was_chosen(ablatio, spec, tm
     }
 
     id = re.search(r"ID +([\da-f-]{36})", result)[1]
-    again = ablatio("resume", id, "--keep", "S2", "--cut", "30 days", "--max-calls", 999, "--json")
+    again = ablatio("resume", id, "--keep", "S2", "--cut", "30 days", "--json")
     pruned = json.loads(again.stdout)["pruned"]
     assert (pruned["removed"], pruned["verified"]) == (["S1"], False)
     assert "not verified" in ablatio("results", id, "--pruned", "short.md", expect=1).stderr

@@ -34,6 +34,7 @@ def experiment(**fields):
 def pruning(**pruned):
     """S1 is needed, the user cut S2, S3 can go, nothing reached S4, and S5 has a loss."""
     tried = {"statement": TEXTS[3], "inputs": {"P2": "Can I sue?"}, "opposite": "Advise on law."}
+    opposed = {"statement": TEXTS[2], "opposite": "Write in Spanish."}
     fields = [
         {"advice": "keep", "advice_reason": "2 of 3 replies lack 30.", "counts": [COUNT]},
         {
@@ -45,7 +46,7 @@ def pruning(**pruned):
             "decision": "cut",
             "decision_reason": "Nobody asks",
         },
-        {"advice": "removable", "listing": "remove", "reached_by": "opposite"},
+        {"advice": "removable", "listing": "remove", "reached_by": "opposite", "probes": [opposed]},
         {"advice": "untested", "listing": "watch", "probes": [tried]},
         {"advice": "untested", "listing": "watch", "loss": LOSS | {"summary": "No scooters."}},
     ]

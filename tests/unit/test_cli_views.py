@@ -179,7 +179,7 @@ def test_losses_decisions_and_the_limits_of_verified_are_shown(shown):
     for part in (
         "Asked How did the shop begin? With it It opened in 1987. Without I don't know.",
         "You chose to cut it: Nobody asks",
-        "its opposite was put in its place",
+        "removable (reached by its opposite)",
         "Probe Can I sue? Opposite Advise on law.",
     ):
         assert part in text
@@ -205,7 +205,7 @@ def test_the_users_own_cut_is_written_although_it_changes_replies(tmp_path, show
         presenting.write_pruned(changed, tmp_path / "short.md")
     assert (tmp_path / "short.md").read_text() == changed.pruned.prompt
     text = flowing(shown(show_results, status(), changed))
-    assert "Not verified. The cuts that you chose change replies" in text
+    assert "the cuts that you chose is not verified" in text
     assert "Verified" not in text
 
 

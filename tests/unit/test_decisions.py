@@ -57,6 +57,8 @@ def test_only_what_no_model_needs_is_left_to_the_user():
     results.models.append(results.models[0].model_copy(deep=True))
     results.models[1].segments[4].advice = "keep"
     assert [segment.id for segment in wording.undecided(results)] == ["S4"]
+    results.models[0].segments[3].text = "## A heading"
+    assert wording.undecided(results) == []
 
 
 @pytest.mark.parametrize(

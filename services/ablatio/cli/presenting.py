@@ -42,7 +42,7 @@ def write_pruned(results: Results, path: Path) -> None:
     pruned = results.pruned
     if pruned is None:
         raise Conflict("this analysis has no pruned prompt. `ablatio prune` makes one.")
-    if not (pruned.verified or wording.cut_despite_change(results)):
+    if not (pruned.verified or wording.has_unverified_cuts(results)):
         message = f"the pruned prompt is not verified, so {path} was not written."
         raise Conflict(f"{message} {pruned.reason or ''}".strip())
     outputs.write(path, [pruned.prompt.encode()], "the pruned prompt")
@@ -52,4 +52,4 @@ def write_pruned(results: Results, path: Path) -> None:
             outputs.write(own, [prompt.encode()], f"the pruned prompt for {model}")
     if not pruned.verified:
         message = f"{path} was written as you asked, but it is not verified."
-        raise Conflict(wording.sentences(message, wording.CUTS_CHANGE_REPLIES, pruned.reason))
+        raise Conflict(wording.sentences(message, pruned.reason))

@@ -96,7 +96,7 @@ def prune(
 
     On a terminal it shows what would be lost with each untested segment and asks whether to cut
     it, unless --yes or --json is given. If the result can't be verified, the exit status is 1, and
-    it is written only when the segments that you chose to cut are the cause.
+    it is written only if you chose segments to cut.
     """
     from ablatio import wording
     from ablatio.cli import decisions, following, outputs, presenting

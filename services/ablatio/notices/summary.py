@@ -80,8 +80,7 @@ def _pruned(results: Results, pruned: Pruned) -> Iterator[str]:
         f"The pruned prompt goes from {pruned.tokens_before:,} to {pruned.tokens_after:,} tokens"
     )
     if not pruned.verified:
-        cause = wording.CUTS_CHANGE_REPLIES if wording.cut_despite_change(results) else None
-        yield wording.sentences(f"{sizes}, and is NOT verified.", cause, pruned.reason)
+        yield wording.sentences(f"{sizes}, and is NOT verified.", pruned.reason)
     elif pruned.removed:
         yield wording.sentences(sizes, wording.verification(pruned), pruned.reason)
     else:

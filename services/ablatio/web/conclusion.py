@@ -78,9 +78,8 @@ def _of_pruning(results: Results, pruned: Pruned, segments: int, scope: str) -> 
     if not pruned.removed:
         tone: Tone = "plain" if pruned.verified else "doubt"
         return Conclusion(wording.NOTHING_TO_CUT, wording.sentences(pruned.reason, scope), tone)
-    if wording.cut_despite_change(results):
-        detail = wording.sentences("The shorter prompt is not verified.", pruned.reason)
-        return Conclusion(wording.CUTS_CHANGE_REPLIES, detail, "bad")
+    if wording.has_unverified_cuts(results):
+        return Conclusion(wording.UNVERIFIED_CUTS, pruned.reason or "", "bad")
     if not pruned.verified:
         return Conclusion("The shorter prompt is not verified.", pruned.reason or "", "doubt")
     share = f"{len(pruned.removed):,} of {count(segments, 'segment')}"

@@ -20,9 +20,8 @@ def show_outcome(results: Results, pruned: Pruned) -> None:
         f"{saved / max(pruned.tokens_before, 1):.0%} of the prompt "
         f"({pruned.tokens_before:,} → {pruned.tokens_after:,})"
     )
-    if wording.cut_despite_change(results):
-        detail = wording.sentences(wording.CUTS_CHANGE_REPLIES, pruned.reason)
-        out.print(styled(("Not verified. ", "bold red"), detail))
+    if wording.has_unverified_cuts(results):
+        out.print(styled((wording.UNVERIFIED_CUTS, "bold red"), " ", pruned.reason or ""))
     elif not pruned.verified:
         out.print(styled(("Not verified, so don't use it. ", "bold red"), pruned.reason or ""))
     elif not pruned.removed:

@@ -13,9 +13,9 @@ MOST_PROBES_SHOWN = 3
 
 
 def reach_lines(segment: SegmentResult) -> list[RenderableType]:
-    lines: list[RenderableType] = [wording.reach(segment)]
+    lines: list[RenderableType] = []
     if segment.loss:
-        lines.append(loss_example(segment.loss))
+        lines += [f"What you would lose: {segment.loss.summary}", _loss(segment.loss)]
     elif segment.advice == "untested" or segment.reached_by == "opposite":
         asked = [text for probe in segment.probes for text in probe.inputs.values()]
         opposites = [probe.opposite for probe in segment.probes if probe.opposite]
@@ -25,7 +25,7 @@ def reach_lines(segment: SegmentResult) -> list[RenderableType]:
     return [line for line in [*lines, wording.decision(segment)] if line]
 
 
-def loss_example(loss: Loss) -> RenderableType:
+def _loss(loss: Loss) -> RenderableType:
     return _quoted([("Asked", loss.input), ("With it", loss.with_), ("Without", loss.without)])
 
 

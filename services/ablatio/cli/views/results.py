@@ -66,7 +66,7 @@ def _missing_calls(status: Status) -> list[str]:
 
 def _show_pruned(id: str, results: Results, pruned: Pruned, original: str | None) -> None:
     show_outcome(results, pruned)
-    if not (pruned.removed and (pruned.verified or wording.cut_despite_change(results))):
+    if not (pruned.removed and (pruned.verified or wording.has_unverified_cuts(results))):
         return
     if original is not None:
         show_diff(original, pruned.prompt)

@@ -7,6 +7,7 @@ from rich.padding import Padding
 from rich.table import Column, Table
 from rich.text import Text
 
+from ablatio import wording
 from ablatio.cli.terminal import excerpt, figures, filler, heading, out, styled, table
 from ablatio.cli.views.reach import reach_lines
 from ablatio.formatting import count
@@ -104,7 +105,8 @@ def _entry(segment: SegmentResult, all_leads: bool) -> Group:
     if segment.advice:
         twins = f" with {', '.join(segment.redundant_with)}" if segment.redundant_with else ""
         label = (segment.advice + twins, COLOURS[segment.advice])
-        lines.append(styled(label, (f": {segment.advice_reason or ''}", "dim")))
+        reached = f" ({how})" if (how := wording.reached_by(segment)) else ""
+        lines.append(styled(label, reached, (f": {segment.advice_reason or ''}", "dim")))
         lines += reach_lines(segment)
     else:
         lines.append(styled((segment.reason or segment.explanation, "dim")))
