@@ -225,7 +225,7 @@ def test_a_confirmed_analysis_gives_the_pruned_prompt_and_can_be_rescored(page, 
     page.locator(".heat tbody tr").nth(2).locator("td").nth(1).click()
     expect(page.locator("#m0-s2 h4").first).to_have_text("T2")
     page.locator("#m0-s2").get_by_text("The further calls").click()
-    expect(page.locator("#m0-s2 details details .side").first).to_contain_text("control_")
+    expect(page.locator("#m0-s2 details details .side").last).to_contain_text("90 days")
 
     expect(page.locator(".accepted")).to_contain_text(f"Your reason: {MARKUP}")
     count = service.results(id)["models"][0]["segments"][2]["counts"][0]

@@ -73,12 +73,9 @@ function supportBox(panel) {
   const leadsOf = (scenario) => panel.rows.find((row) => row.scenario === scenario)?.leads;
   const rows = panel.support.map((row) => ({ ...row, leads: leadsOf(row.scenario) }));
   const note =
-    "The controls are the prompt with a harmless edit, which shows what varies by chance. " +
+    "The controls are prompts that still have this text, and show what varies by chance. " +
     "Each output names its condition.";
-  const show = async () => {
-    const labels = ["Controls", panel.labels[1]];
-    fill(box, el("p.hint", {}, note), await pairs({ ...panel, labels }, rows));
-  };
+  const show = async () => fill(box, el("p.hint", {}, note), await pairs(panel, rows));
   return el(
     "details",
     { ontoggle: () => show().catch((error) => toast(error.message)) },
@@ -119,6 +116,7 @@ async function pair(panel, row) {
   const [left, right] = await Promise.all(
     (row.sides ?? panel.sides).map(async (names) => (await Promise.all(names.map(labelled))).flat()),
   );
+  const labels = row.sides ? ["Controls", "Edited prompt"] : panel.labels;
   const leads = row.leads ?? [];
   const phrases = (key) => leads.flatMap((lead) => (lead.confirmed === false ? [] : (lead[key] ?? [])));
   const deltas = row.deltas?.map((value, at) => `${DELTA_NAMES[at]} ${value?.toFixed(2) ?? "n/a"}`);
@@ -130,8 +128,8 @@ async function pair(panel, row) {
     el(
       "div.sides",
       {},
-      side(panel.labels[0], left, right, "del", phrases("lost")),
-      side(panel.labels[1], right, left, "ins", phrases("gained")),
+      side(labels[0], left, right, "del", phrases("lost")),
+      side(labels[1], right, left, "ins", phrases("gained")),
     ),
   );
 }
