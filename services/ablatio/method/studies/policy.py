@@ -25,7 +25,9 @@ ALPHA = 0.04
 """For one look at one edit, shared out by Bonferroni between all its tests and scenarios. A false
 alarm only keeps a line, and most of the tests are discrete, so the real rate is lower."""
 CERTAIN = 1e-6
-"""A change with a higher p-value than this must also show again in fresh replies."""
+"""A change with a higher p-value than this must also show again in fresh replies, …"""
+BORNE_OUT_ODDS = 300
+"""… at these odds of being as large as it seemed, against being absent."""
 CLEAR_CHANGE = {"stated": 0.25, "fact": 0.5, "style": 0.75, "length": 0.75, "word": 0.75}
 """By family of traits: a shift in this share of replies counts at once. A smaller one must also
 exceed the drift of harmless edits. The less a family has to do with meaning, the higher its bar."""

@@ -145,7 +145,9 @@ class Detector:
 
     def _is_borne_out(self, variant: Variant, found: tuple[Found, float]) -> bool:
         """A study makes hundreds of tests, so all but the surest results meet fresh replies."""
-        return found[1] <= policy.CERTAIN or Tracer(self.sampler, self.model, found[0]).recurs(
+        if found[1] <= policy.CERTAIN:
+            return True
+        return Tracer(self.sampler, self.model, found[0], odds=policy.BORNE_OUT_ODDS).recurs(
             variant
         )
 

@@ -28,7 +28,12 @@ class Tracer:
     change's rate and the controls'."""
 
     def __init__(
-        self, sampler: Sampler, model: str, found: Found, purpose: Purpose = "trace"
+        self,
+        sampler: Sampler,
+        model: str,
+        found: Found,
+        purpose: Purpose = "trace",
+        odds: float = policy.TRACE_ODDS,
     ) -> None:
         self._sampler, self._model, self._found, self._purpose = sampler, model, found, purpose
         self._scenarios = found.surest.scenarios
@@ -36,7 +41,7 @@ class Tracer:
         shrink = policy.TRACE_SHRINK * (high - low)
         high, low = high - shrink, low + shrink
         self._hit, self._miss = math.log(high / low), math.log((1 - high) / (1 - low))
-        self._bound = math.log(policy.TRACE_ODDS)
+        self._bound = math.log(odds)
         gain = min(
             high * self._hit + (1 - high) * self._miss, -low * self._hit - (1 - low) * self._miss
         )

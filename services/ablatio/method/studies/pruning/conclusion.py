@@ -141,7 +141,7 @@ class Pruner:
             notes.append(f"Put back, since replies changed without: {', '.join(back)}.")
         outcomes = [test.outcome for test in tests if test.outcome]
         wanted = policy.final_looks(self._experiment.spec.depth, len(models[0].scenarios))[0]
-        if any(outcome.look != wanted for outcome in outcomes) and not chosen:
+        if any(outcome.look.replies < wanted.replies for outcome in outcomes) and not chosen:
             notes.append(policy.TESTED_QUICKLY)
         pruned = self._pruned(cut, not chosen, " ".join(notes) or None)
         if not chosen:

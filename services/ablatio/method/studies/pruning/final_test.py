@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from ablatio.method.evidence import Reply
 from ablatio.method.scoring.traits import Trait
@@ -66,7 +67,12 @@ class FinalTest:
             return replace(self._prompts.without([*meant, *ids]), edited=edited)
 
         found = self._changes(detector, apply(rest), cut) if rest else []
-        causes = each(lambda one: trace(detector.sampler, detector.model, one, rest, apply), found)
+        find = partial(trace, detector.sampler, detector.model, edits=rest, apply=apply)
+        causes = each(find, found)
+        if found and not any(causes):
+            # More replies give a surer sign to trace it by, or show that it was chance.
+            found = self._changes(detector, apply(rest), cut, again=True)
+            causes = each(find, found)
         if found and not any(causes):
             account = account_of(found[0].plainest, "pruned", "with the full prompt")
             raise Unsettled(
@@ -77,7 +83,9 @@ class FinalTest:
             self._blame(cause)
         return not found
 
-    def _changes(self, detector: Detector, variant: Variant, cut: Sequence[str]) -> list[Found]:
+    def _changes(
+        self, detector: Detector, variant: Variant, cut: Sequence[str], again: bool = False
+    ) -> list[Found]:
         screened, scenarios = self._screened, self._screened.scenarios
         # A probe of a segment that the user cuts would only show the loss that they accepted.
         probes = [
@@ -90,7 +98,11 @@ class FinalTest:
         others = [probe for probe in probes if probe not in screened.reaching]
 
         def on_scenarios() -> list[Found]:
-            self.outcome = detector.final_test(variant, scenarios, self._depth)
+            if again:
+                looks = policy.final_looks(self._depth, len(scenarios))[1:]
+                self.outcome = detector.test(variant, scenarios, looks)
+            else:
+                self.outcome = detector.final_test(variant, scenarios, self._depth)
             return self.outcome.found
 
         def on_the_very_text() -> list[Found]:
@@ -101,7 +113,7 @@ class FinalTest:
             return detector.test(variant, scenarios, looks, only=only, exact=True).found
 
         def on_probes(ids: list[str], looks: Sequence[policy.Look]) -> list[Found]:
-            return detector.test(variant, ids, looks).found if ids else []
+            return detector.test(variant, ids, looks[-1:] if again else looks).found if ids else []
 
         results = together(
             on_scenarios,
