@@ -1,4 +1,4 @@
-"""Pruning on a real local model at temperature 0.7, with a real writer, and what the result is worth.
+"""Pruning on a real local model at temperature 0.7, with a real writer.
 
     python -m benchmarks.real_model [--runs 5]
 

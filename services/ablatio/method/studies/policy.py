@@ -64,7 +64,7 @@ distance between replies to different prompts. Otherwise each gets a comment of 
 FIRST_CONTROLS = 4
 """Replies to the full prompt that every pruning starts with, since in a short prompt most of the
 ablated replies, which serve as controls too, are changed."""
-MOST_FREE_CONTROLS = 48
+MOST_FREE_CONTROLS = 28
 """Ablated replies used as controls. More would add time, and hardly any certainty."""
 SCREENING = (
     Look(1, 12, 0.15),

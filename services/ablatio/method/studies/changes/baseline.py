@@ -1,13 +1,15 @@
 """Sets up the detector for a prompt, and makes sure that its replies can show anything."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from statistics import median
 
 from ablatio.method.studies import policy
 from ablatio.method.studies.changes.detector import Detector
 from ablatio.method.studies.changes.features import Reader
 from ablatio.method.studies.changes.wording_test import distance
-from ablatio.method.studies.sampling import Replies, Unsettled, together
+from ablatio.method.studies.sampling import OutOfCalls, Replies, Unsettled, together
 from ablatio.method.studies.variants import harmless_series, series_of
 
 
@@ -16,14 +18,20 @@ def with_controls(detector: Detector, fewest: int) -> Detector:
     free = detector.free_controls
     series = series_of(detector.baseline, "control", exact=False)
     counts = {id: len(replies) + fewest for id, replies in free.items()}
-    pairs = harmless_series(detector.baseline, 1, "", exact=True)
+    draw = partial(detector.sampler.draw, detector.model)
+
+    def draw_repeats() -> Replies:
+        pairs = harmless_series(detector.baseline, 1, "", exact=True)
+        with suppress(OutOfCalls):  # Comments are sound for any model.
+            return draw(pairs, dict.fromkeys(free, 2))
+        return {}
+
     controls, repeats = together(
-        lambda: detector.sampler.draw(detector.model, series, counts, free, detector.baseline.name),
-        lambda: detector.sampler.draw(detector.model, pairs, dict.fromkeys(free, 2)),
+        lambda: draw(series, counts, free, detector.baseline.name), draw_repeats
     )
     require_answers(controls)
     exact = _repeats_vary(detector.reader, repeats, controls)
-    free = {id: [*controls[id], *repeats[id][: 2 if exact else 1]] for id in free}
+    free = {id: [*controls[id], *repeats.get(id, ())[: 2 if exact else 1]] for id in free}
     return replace(detector, free_controls=free, exact=exact)
 
 

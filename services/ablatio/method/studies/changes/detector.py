@@ -1,7 +1,7 @@
 """The sequential test of one variant of a prompt against its controls."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
@@ -90,6 +90,8 @@ class Detector:
         groups: list[Sequence[str]] = [*([id] for id in scenarios), *pools(scenarios)]
         reached: dict[str, Look] = {}
         outcome = Outcome([], {}, {}, looks[0])
+        # With no calls left to check a change, it stands: that keeps a line, unless it is a reach.
+        short_of_calls = nullcontext() if strict else suppress(OutOfCalls)
         for look in looks:
             reached |= {id: look for group in groups for id in group}
             sample, controls = self._draw(variant, series, given, reached)
@@ -99,11 +101,13 @@ class Detector:
             significant = [d for d in results if d.p <= level]
             changed = [d for d in significant if _needs_no_drift(d, strict)]
             if significant and not changed:
-                drift = self._drift(variant, scenarios, given)
-                outcome = outcome._replace(drift=drift)
-                changed = [d for d in significant if _exceeds(d, drift)]
+                with short_of_calls:
+                    outcome = outcome._replace(drift=self._drift(variant, scenarios, given))
+                changed = [d for d in significant if _exceeds(d, outcome.drift)]
             found = _found(changed, results, exact)
-            borne_out = each(partial(self._is_borne_out, variant), found)
+            borne_out = [True] * len(found)
+            with short_of_calls:
+                borne_out = each(partial(self._is_borne_out, variant), found)
             if any(borne_out):
                 return outcome._replace(found=[one for one, _ in compress(found, borne_out)])
             # One that fresh replies contradict may still be a smaller change than it seemed.

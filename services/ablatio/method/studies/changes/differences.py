@@ -105,7 +105,7 @@ def pools(ids: Sequence[Item]) -> list[Sequence[Item]]:
     return [group for group in groups if len(group) > 1]
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=12_000)
 def differences(
     scope: Scope, stated: frozenset[int], only: TraitFilter | None = None
 ) -> list[Difference]:

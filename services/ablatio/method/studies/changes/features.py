@@ -111,13 +111,13 @@ class Reader:
 
 
 # A study is replayed from the top in every round, so the same replies come by again and again.
-@lru_cache(maxsize=30_000)
+@lru_cache(maxsize=12_000)
 def _read(reader: Reader, reply: Reply) -> Features:
     broken = tuple(rule.label for rule in reader.rules if passes(rule, reply) is False)
     return _features(reply.text, reply.tool_calls, reply.refused, broken)
 
 
-@lru_cache(maxsize=10_000)
+@lru_cache(maxsize=12_000)
 def _features(
     text: str, tool_calls: tuple[ToolCall, ...], refused: bool, broken: tuple[str, ...]
 ) -> Features:

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 from scipy.special import gammaincc, ndtr
 
 from ablatio.method.studies import policy
-from ablatio.method.studies.changes.features import Features, Floats, Keys
+from ablatio.method.studies.changes.features import Features, Floats
 from ablatio.method.studies.changes.trait_test import Stratum
 
 _TINY = 1e-9
@@ -29,15 +29,16 @@ class WordingResult(NamedTuple):
     """Less what chance alone gives, so it may be below 0."""
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1024)
 def test_wording(strata: tuple[Stratum, ...]) -> WordingResult:
     sizes = [(len(s.sample), len(s.sample) + len(s.controls)) for s in strata]
     ways = math.prod(math.comb(size, sampled) for sampled, size in sizes)
     exact = len(strata) == 1 and ways <= policy.PERMUTATIONS
     labels = np.hstack([_labels(*size, seed, exact) for seed, size in enumerate(sizes)])
-    products = _centred_products(strata)
-    np.fill_diagonal(products, 0)  # A reply's likeness to itself is only noise.
-    values = ((labels @ products) * labels).sum(axis=1)
+    vectors = _Vectors(strata)
+    sums = vectors.matrix.T @ labels.T
+    # A reply's likeness to itself is only noise, so it is taken out.
+    values = np.einsum("tp,tp->p", sums, sums) - labels**2 @ vectors.own_products
     excess, spread = values[0] - values[1:].mean(), values[1:].std()
     if spread < _TINY:
         return WordingResult(1.0, 0.0)
@@ -58,29 +59,26 @@ class Direction:
     """
 
     def __init__(self, strata: Sequence[Stratum]) -> None:
-        replies = [features for s in strata for features in (*s.sample, *s.controls)]
-        matrix, terms = _matrix(replies)
-        weights = np.concatenate(
-            [_labels(len(s.sample), len(s.sample + s.controls))[0] for s in strata]
+        vectors = _Vectors(strata)
+        sizes = [(len(s.sample), len(s.sample) + len(s.controls)) for s in strata]
+        weights = np.concatenate([_labels(*size)[0] for size in sizes])
+        direction = vectors.matrix.T @ weights
+        self._direction = dict(zip(vectors.terms.tolist(), direction.tolist(), strict=True))
+        scores = vectors.matrix @ direction
+        centres = np.concatenate(
+            [[scores[rows].mean()] * len(scores[rows]) for rows in vectors.rows]
         )
-        direction = matrix.T @ weights
-        self._direction = dict(zip(terms.tolist(), direction.tolist(), strict=True))
-        products = _centred_products(strata)
-        own_part = np.diag(products) * weights
-        scores, left_out = matrix @ direction, products @ weights - own_part
+        left_out = scores - centres - vectors.own_products * weights
         self._scales: list[tuple[float, float]] = []
         self.sample: list[Floats] = []
         self.controls: list[Floats] = []
-        start = 0
-        for stratum in strata:
-            middle = start + len(stratum.sample)
-            end = middle + len(stratum.controls)
-            usual = left_out[middle:end]
+        for stratum, rows in zip(strata, vectors.rows, strict=True):
+            sample, usual = np.split(left_out[rows], [len(stratum.sample)])
+            # Controls that are all alike have no spread to measure by.
             spread = max(float(usual.std()), 0.05 * float(np.abs(left_out).max()), _TINY)
-            self._scales.append((float(scores[start:end].mean() + usual.mean()), spread))
-            self.sample.append((left_out[start:middle] - usual.mean()) / spread)
+            self._scales.append((float(scores[rows].mean() + usual.mean()), spread))
+            self.sample.append((sample - usual.mean()) / spread)
             self.controls.append((usual - usual.mean()) / spread)
-            start = end
 
     def score(self, stratum: int, features: Features) -> float:
         parts = map(self._direction.get, features.terms.tolist(), itertools.repeat(0.0))
@@ -94,23 +92,25 @@ def distance(one: Features, other: Features) -> float:
     return max(0.0, round(1 - float(one.weights[here] @ other.weights[there]), 9))
 
 
-def _matrix(replies: Sequence[Features]) -> tuple["csr_array[np.float64]", Keys]:
-    terms, columns = np.unique(np.concatenate([r.terms for r in replies]), return_inverse=True)
-    starts = np.cumsum([0, *(len(reply.terms) for reply in replies)])
-    return csr_array((np.concatenate([r.weights for r in replies]), columns, starts)), terms
+class _Vectors:
+    """A row for each reply: each stratum's sample, then its controls."""
 
-
-def _centred_products(strata: Sequence[Stratum]) -> Floats:
-    """The dot products of all replies, after taking from each the mean of its scenario."""
-    matrix, _ = _matrix([features for s in strata for features in (*s.sample, *s.controls)])
-    dense = matrix.astype(np.float32).toarray()
-    start = 0
-    for stratum in strata:
-        end = start + len(stratum.sample) + len(stratum.controls)
-        dense[start:end] -= dense[start:end].mean(axis=0)
-        start = end
-    products: Floats = (dense @ dense.T).astype(float).round(6)
-    return products
+    def __init__(self, strata: Sequence[Stratum]) -> None:
+        replies = [features for s in strata for features in (*s.sample, *s.controls)]
+        terms = np.concatenate([reply.terms for reply in replies])
+        self.terms, columns = np.unique(terms, return_inverse=True)
+        starts = np.cumsum([0, *(len(reply.terms) for reply in replies)])
+        weights = np.concatenate([reply.weights for reply in replies])
+        self.matrix = csr_array((weights, columns, starts))
+        ends = itertools.accumulate((len(s.sample) + len(s.controls) for s in strata), initial=0)
+        self.rows = [slice(start, end) for start, end in itertools.pairwise(ends)]
+        self.own_products = np.empty(len(replies))
+        """Each reply's squared distance from the mean of its stratum."""
+        for rows in self.rows:
+            own = slice(starts[rows.start], starts[rows.stop])
+            mean = np.bincount(columns[own], weights[own]) / (rows.stop - rows.start)
+            with_mean = np.add.reduceat(mean[columns[own]] * weights[own], starts[rows] - own.start)
+            self.own_products[rows] = 1 - 2 * with_mean + mean @ mean
 
 
 @lru_cache(maxsize=512)

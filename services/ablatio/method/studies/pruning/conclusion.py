@@ -112,12 +112,11 @@ class Pruner:
 
     def _may_go(self, screened: Screened, id: str) -> bool:
         finding = screened.findings[id]
-        if finding.advice in ("keep", "inconclusive"):
+        if finding.advice in ("keep", "inconclusive") or placeholders_in(
+            screened.prompts.texts[id]
+        ):
             return False
-        on_the_users_word = self._experiment.spec.untested == "cut"
-        return finding.cleared or (
-            on_the_users_word and not placeholders_in(screened.prompts.texts[id])
-        )
+        return finding.cleared or self._experiment.spec.untested == "cut"
 
     def _only_introduces(self, models: Sequence[Screened], id: str) -> bool:
         return all(
@@ -137,6 +136,8 @@ class Pruner:
         chosen = {id: how for test in tests for id, how in test.chosen.items()}
         back = {id: None for test in tests for id in test.put_back if id not in cut}
         notes = [f"You cut {id}, which changes the replies. {how}" for id, how in chosen.items()]
+        if chosen and len(cut) > len(chosen):
+            notes.append("No further change was found without the other cuts.")
         if back:
             notes.append(f"Put back, since replies changed without: {', '.join(back)}.")
         outcomes = [test.outcome for test in tests if test.outcome]

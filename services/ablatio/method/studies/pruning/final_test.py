@@ -91,7 +91,7 @@ class FinalTest:
         probes = [
             probe
             for id, inputs in screened.probes.items()
-            if id not in cut or screened.findings[id].cleared
+            if id not in cut or (screened.findings[id].cleared and id not in self._decisions.cut)
             for probe in inputs
         ]
         reaching = [probe for probe in probes if probe in screened.reaching]

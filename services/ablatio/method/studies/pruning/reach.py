@@ -67,7 +67,11 @@ class Reach:
 
     def _reach(self, id: str) -> None:
         finding, trials = self._screened.findings[id], list[_Trial]()
+        if id in self._decisions.keep and finding.found:
+            return
         try:
+            if id in self._decisions.keep:
+                raise _Unreached("You keep it, so it was not probed.")
             trials += self._trials(id)
             # Each probe that is run now is run again in the final test.
             self._reserve += len(trials) * writer.PROBES * policy.PROBING[0].replies
@@ -90,8 +94,6 @@ class Reach:
 
     def _trials(self, id: str) -> list[_Trial]:
         text, finding = self._prompts.texts[id], self._screened.findings[id]
-        if id in self._decisions.keep:
-            raise _Unreached("You keep it, so it was not probed.")
         if finding.advice == "untested" and (names := placeholders_in(text)):
             raise _Unreached(
                 f"It holds {names[0]}, which was sent unfilled. Fill it in to test it."
