@@ -130,7 +130,9 @@ def test_prune_on_a_terminal_asks_and_verifies_what_was_chosen(ablatio, spec, tm
 def test_check_names_the_segment_and_passes_a_harmless_edit(ablatio, spec, tmp_path):
     (tmp_path / "old.md").write_bytes(PROMPT.encode())
     longer = spec(prompt=PROMPT.replace("30 days", "a while"), confirm=True, keep=["30 days"])
-    found = json.loads(ablatio("check", longer, "--against", "old.md", "--json", expect=1).stdout)
+    done = ablatio("check", longer, "--against", "old.md", "--json", "--out", "r.html", expect=1)
+    found = json.loads(done.stdout)
+    assert 'data-counts="panel/0/0"' in (tmp_path / "r.html").read_text()
     at_fault = {change["segment_text"] for change in found["changes"]}
     assert at_fault == {"Customers may return a bicycle within 30 days."}
     modest = spec(prompt=PROMPT.replace("excellent", "good"))
