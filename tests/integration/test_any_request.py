@@ -214,6 +214,30 @@ def test_an_analysis_without_its_embeddings_can_be_scored_another_way(
     assert not vendor.embedded
 
 
+def test_a_writer_is_checked_and_priced_only_if_it_will_be_called(service, model):
+    spec = spec_of(model(priced=True), confirm=True, budget_usd=50)
+
+    def plan(**changes):
+        return service.http.post("/v1/plans", json=spec | changes)
+
+    for writer, field in [("nowhere/m", "writer"), ("voyage/m", "writer"), (model(), "budget_usd")]:
+        assert plan(writer=writer).json()["errors"][0]["field"] == field
+        assert plan(writer=writer, confirm=False).json()["cost_usd"] > 0
+
+
+def test_a_pruning_ends_and_is_rescored_alike_when_its_writer_has_a_bad_key(service, model):
+    tested = model(lambda call: f"You asked: {call.user}")
+
+    status = service.run(spec_of(tested, 2, 3, confirm=True, writer=model(BAD_KEY)))
+
+    assert (status["status"], status["study"]) == ("done", "pruning")
+    assert status["calls"]["failed"] > 0
+    service.post(status["id"], "rescore")
+    assert service.wait(status["id"])["calls"] == status["calls"]
+    first, second = (service.results(status["id"], version=n) for n in (1, 2))
+    assert (first["models"], first["pruned"]) == (second["models"], second["pruned"])
+
+
 def test_a_plan_warns_of_placeholders_and_refuses_an_unknown_segment(service, model):
     spec = spec_of(model()) | {"segments": ["Today is {date}.", "Be kind."]}
 

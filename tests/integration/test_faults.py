@@ -10,7 +10,7 @@ import redis
 from ablatio.store.dispatch import LEADER_LOCK
 from benchmarks.planted import load_cases
 from benchmarks.planted.model import reply
-from benchmarks.planted.runs import experiment_for, prune, run, simulated
+from benchmarks.planted.runs import experiment_for, run, simulated
 from tests.support.service import Service, eventually
 from tests.support.specs import spec_of
 from tests.support.vendor import Answer, Vendor
@@ -172,7 +172,7 @@ def test_confirmation_goes_on_where_it_was_when_every_worker_and_redis_are_lost(
     )
     spec = experiment_for(case, models=["lab/bikes"], cache=False).spec
     in_process = experiment_for(case, "chaotic")
-    expected = run(in_process, prune, simulated(case, in_process))
+    expected = run(in_process, simulated(case))
     id = fleet.submit(spec.model_dump(mode="json", exclude_defaults=True))
     eventually(lambda: fleet.status(id)["round"] >= 2)
 
@@ -184,7 +184,7 @@ def test_confirmation_goes_on_where_it_was_when_every_worker_and_redis_are_lost(
     fleet.start_worker()
 
     assert fleet.wait(id)["calls"]["done"] == expected.calls
-    assert fleet.results(id)["pruned"] == expected.outcome.pruned.model_dump(mode="json")
+    assert fleet.results(id)["pruned"] == expected.results.pruned.model_dump(mode="json")
 
 
 def test_a_call_that_kills_every_worker_that_takes_it_is_given_up(fleet):
