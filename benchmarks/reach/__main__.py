@@ -1,6 +1,7 @@
 import argparse
 import sys
 from collections import defaultdict
+from multiprocessing import Pool
 
 from benchmarks import reach
 from benchmarks.planted.model import NOISES
@@ -22,21 +23,28 @@ def main() -> int:
     prompts, misses = load_prompts(), []
     statements = sum(len(prompt.statements) for prompt in prompts)
     print(f"Simulated model and writers; {statements} statements in {len(prompts)} prompts")
-    for writer in options.writers or WRITERS:
-        by_target = defaultdict(list)
-        for number, prompt in enumerate(prompts):
-            # Each language and each layout meets every noise.
-            in_turn = NOISES[(number + number // len(NOISES) + options.seed) % len(NOISES)]
-            for noise in NOISES if options.every_noise else [in_turn]:
-                for target, met, where in outcomes(prompt, writer, noise, options.seed):
-                    by_target[target].append(met)
-                    misses += [] if met else [f"{writer}, {target}? {where}"]
-        for target, met in by_target.items():
-            figure = f"{sum(met)} of {len(met)}" + ("" if all(met) else "  MISSED")
-            print(f"{writer:14} {target:36} {figure}", flush=True)
+    trials = [
+        (prompt, writer, noise, options.seed)
+        for writer in options.writers or WRITERS
+        for number, prompt in enumerate(prompts)
+        for noise in (NOISES if options.every_noise else [_noise_in_turn(number, options.seed)])
+    ]
+    counts = defaultdict(list)
+    with Pool() as pool:
+        for (_, writer, *_), found in zip(trials, pool.starmap(outcomes, trials, 1), strict=True):
+            for target, met, where in found:
+                counts[writer, target].append(met)
+                misses += [] if met else [f"{writer}, {target}? {where}"]
+    for (writer, target), met in counts.items():
+        print(f"{writer:14} {target:36} {sum(met)} of {len(met)}{'' if all(met) else '  MISSED'}")
     for miss in misses:
         print(miss)
     return bool(misses)
+
+
+def _noise_in_turn(number: int, seed: int) -> str:
+    """With three prompts in each of three languages, each language meets every noise."""
+    return NOISES[(number + number // len(NOISES) + seed) % len(NOISES)]
 
 
 if __name__ == "__main__":

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ablatio.engine.planning import rules_for
-from ablatio.method.evidence import Call, EvidenceInMemory, Reply
+from ablatio.method.evidence import Call, Reply
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.request import Request
 from ablatio.method.results import Results
 from ablatio.method.spec import Spec
-from ablatio.method.studies import study_of
 from ablatio.method.studies.pruning.writer import opposite_request, probe_request
-from ablatio.method.studies.study import Budget
+from benchmarks.planted.runs import run
 from benchmarks.reach import model
 from benchmarks.reach.prompts import Prompt, is_needed
 from benchmarks.reach.writers import WRITERS, Task
@@ -28,8 +27,11 @@ class Outcome(NamedTuple):
     where: str
 
 
-def outcomes(prompt: Prompt, writer: str, noise: str, seed: int = 0) -> Iterator[Outcome]:
-    results = prune(prompt, writer, noise, seed)
+def outcomes(prompt: Prompt, writer: str, noise: str, seed: int = 0) -> list[Outcome]:
+    return list(_judge(prompt, writer, noise, prune(prompt, writer, noise, seed)))
+
+
+def _judge(prompt: Prompt, writer: str, noise: str, results: Results) -> Iterator[Outcome]:
     for segment, result in zip(prompt.segments, results.models[0].segments, strict=True):
         where = f"{prompt.name} {noise} {result.text!r} is {result.advice}: {result.advice_reason}"
         if is_needed(segment):
@@ -51,25 +53,17 @@ def prune(prompt: Prompt, writer: str, noise: str, seed: int) -> Results:
         **({} if WRITERS[writer] else {"writer": None}),
     )
     rules = rules_for(spec, spec.segments)
-    study = study_of(Experiment(spec=spec, segments=spec.segments, rules=rules))
 
-    def answer(call: Call) -> str | None:
-        request = call.request
+    def answer(call: Call) -> Reply:
+        request, labels = call.request, (call.scenario, call.repeat)
         if request.system in (_PROBE_TASK, _OPPOSITE_TASK):
-            return _written(prompt, writer, request)
+            text = _written(prompt, writer, request)
+            return Reply(*labels, missing="failed") if text is None else Reply(*labels, text)
+        system, user = request.system.text, request.messages[-1].text
         draw = f"{seed} {prompt.name} {call.condition.name} {call.scenario} {call.repeat}"
-        return model.reply(prompt, noise, request.system.text, request.messages[-1].text, draw)
+        return Reply(*labels, model.reply(prompt, noise, system, user, draw))
 
-    evidence, calls_left = EvidenceInMemory(), study.allowance().most
-    step = list(study.first_calls())
-    while isinstance(step, list):
-        for call in step:
-            text = answer(call)
-            missing = "failed" if text is None else None
-            evidence.add(call, Reply(call.scenario, call.repeat, text or "", missing=missing))
-        calls_left -= len(step)
-        step = study.step(evidence, Budget(calls_left))
-    return step
+    return run(Experiment(spec=spec, segments=spec.segments, rules=rules), answer).results
 
 
 def _written(prompt: Prompt, writer: str, request: Request) -> str | None:
