@@ -17,6 +17,8 @@ class Look(NamedTuple):
     controls: int
     go_on: float = 0.0
     """A scenario goes on to the next look if its p-value is at most this."""
+    go_on_length: float = 0.0
+    """The same for a change of length, where that is looser."""
 
 
 # When is a difference a change?
@@ -24,6 +26,8 @@ class Look(NamedTuple):
 ALPHA = 0.04
 """For one look at one edit, shared out by Bonferroni between all its tests and scenarios. A false
 alarm only keeps a line, and most of the tests are discrete, so the real rate is lower."""
+IN_DOUBT = 0.005
+"""The level at the last look, which only what was suspect at every other one gets to."""
 CERTAIN = 1e-6
 """A change with a higher p-value than this must also show again in fresh replies, …"""
 BORNE_OUT_ODDS = 300
@@ -48,13 +52,16 @@ MOST_POOLED = 24
 
 # Harmless edits
 
-DRIFT_ALPHA = 0.02
+DRIFT_ALPHA = 0.005
 """For the test of whether harmless edits move this model's replies at all."""
-DRIFT_LOOKS = ((4, 0.5), (8, 0.25), (12, 0.0))
+DRIFT_LOOKS = ((4, 0.3), (8, 0.1), (12, 0.0))
 """Replies to each harmless edit, and the p-value up to which more are drawn."""
 DRIFT_MARGIN = 2.0
 """Where they do, a small change must be this many times the largest of theirs. With four edits,
 one more that is just as harmless is the largest one time in five, but seldom twice the largest."""
+RARE_IN_CONTROLS = 0.2
+"""A kind of reply is new if at most this share of the controls are of it. It is five times the
+rate at which good models slip, and below the rate of a reply that is one of a few usual ones."""
 INDEPENDENT_REPEATS = 0.7
 """Repeats of one request count as fresh replies if they lie this far apart, as a share of the
 distance between replies to different prompts. Otherwise each gets a comment of its own."""
@@ -82,9 +89,10 @@ OPPOSING = (Look(3, 7, 0.25), Look(6, 14, 0.05), Look(12, 20))
 """For an opposite on a probe. The replies without the segment serve as controls too."""
 FINAL_REPLIES: dict[Depth, int] = {"quick": 6, "standard": 24, "thorough": 60}
 """For each scenario. 24 meet a change in 30% of one scenario's replies four times or more in 96%
-of runs, and four hits are enough to go on."""
-FINAL_GO_ON = (0.04, 0.01, 0.0)
-"""After each look of a final test."""
+of runs, and three or four hits are enough to go on."""
+FINAL_GO_ON = ((0.04, 0.15), (0.01, 0.03), (0.0, 0.0))
+"""`go_on` and `go_on_length` after each look of a final test. The test on whole replies is blind
+to length, so nothing else would back up a faint sign of it."""
 EXTRA_CONTROLS = 8
 """Beyond the replies. Controls are cheap: the ablated replies come free, and tests share them."""
 FULL_DEPTH_SCENARIOS = 8
@@ -139,4 +147,4 @@ def final_looks(depth: Depth, scenarios: int) -> tuple[Look, ...]:
     share = min(1.0, FULL_DEPTH_SCENARIOS / scenarios)
     first = max(FINAL_REPLIES["quick"], math.ceil(FINAL_REPLIES[depth] * share))
     sizes = (first, max(first * 3 // 2, 12), max(first * 7 // 3, 24))
-    return tuple(Look(n, n + EXTRA_CONTROLS, p) for n, p in zip(sizes, FINAL_GO_ON, strict=True))
+    return tuple(Look(n, n + EXTRA_CONTROLS, *p) for n, p in zip(sizes, FINAL_GO_ON, strict=True))

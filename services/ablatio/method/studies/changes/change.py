@@ -10,6 +10,7 @@ import numpy as np
 from ablatio.method.evidence import Reply
 from ablatio.method.scoring.traits import Trait
 from ablatio.method.scoring.traits.lexicon import STOP_WORDS
+from ablatio.method.studies import policy
 from ablatio.method.studies.changes.features import Reader, Usual, key_of
 from ablatio.method.studies.changes.trait_test import Stratum, upper_tails
 from ablatio.method.studies.changes.wording_test import Direction
@@ -48,6 +49,15 @@ class Change:
     @cached_property
     def shift(self) -> float:
         return _share(self.sample) - _share(self.controls)
+
+    @property
+    def is_new(self) -> bool:
+        """Otherwise the model only gives more often a kind of reply that it gave already."""
+        return _share(self.controls) <= policy.RARE_IN_CONTROLS
+
+    @property
+    def is_of_fact(self) -> bool:
+        return self.plainness[0] < _PLAINEST_FIRST.index("length")
 
     @property
     def plainness(self) -> tuple[int, bool]:
@@ -95,7 +105,10 @@ def wording_change(
     cuts = scores + np.minimum(np.diff(scores, append=np.inf), 1) / 2
     hits, others = (ours > cuts[:, None]).sum(axis=1), (theirs > cuts[:, None]).sum(axis=1)
     tails = upper_tails(len(ours), len(ours) + len(theirs))
-    threshold = cuts[tails[hits + others, hits].argmin()]
+    chances = tails[hits + others, hits]
+    # If the sample has a kind of reply that the controls seldom have, that is the change to count.
+    is_new = (others <= policy.RARE_IN_CONTROLS * len(theirs)) & (chances <= policy.WORTH_TELLING)
+    threshold = cuts[np.where(is_new | ~is_new.any(), chances, np.inf).argmin()]
 
     def shows(reply: Reply) -> bool:
         return bool(direction.score(places[reply.scenario], reader(reply)) > threshold)

@@ -98,7 +98,9 @@ class Detector:
             outcome = outcome._replace(sample=sample, controls=controls)
             scopes = (Scope.of(self.reader, group, sample, controls) for group in groups)
             results = [d for scope in scopes for d in differences(scope, stated, only)]
-            significant = [d for d in results if d.p <= level]
+            # A suspicion that has outlasted every look gets its chance on fresh replies.
+            in_doubt = not (look.go_on or strict)
+            significant = [d for d in results if d.p <= (policy.IN_DOUBT if in_doubt else level)]
             changed = [d for d in significant if _needs_no_drift(d, strict)]
             if significant and not changed:
                 with short_of_calls:
@@ -218,12 +220,17 @@ def _needs_no_drift(difference: Difference, strict: bool) -> bool:
 
 
 def _exceeds(difference: Difference, drift: Drift) -> bool:
-    return difference.scope.distance > drift.margin(pooled=len(difference.scope.scenarios) > 1)
+    if drift == Drift():
+        return True
+    pooled = len(difference.scope.scenarios) > 1
+    return difference.scope.distance > drift.margin(pooled, difference.change.is_new)
 
 
 def _is_suspect(difference: Difference, look: Look, level: float, drift: Drift) -> bool:
     pooled = len(difference.scope.scenarios) > 1
     go_on = min(look.go_on, policy.POOLED_GO_ON) if pooled else look.go_on
+    if difference.family == "length" and not pooled:
+        go_on = max(go_on, look.go_on_length)
     return level < difference.p <= go_on and (_exceeds(difference, drift) or difference.is_clear)
 
 
@@ -246,5 +253,6 @@ def _found(
         clearest = max(alike, key=lambda change: (change.shift, change.trait != WORDING))
         telling = [c for c in alike if c.shift >= policy.NEARLY_AS_CLEAR * clearest.shift]
         plainest = min(telling, key=lambda change: change.plainness)
-        found.setdefault(plainest.trait, (Found(clearest, plainest, exact), difference.p))
+        surest_sign = plainest if plainest.is_of_fact else clearest
+        found.setdefault(plainest.trait, (Found(surest_sign, plainest, exact), difference.p))
     return list(found.values())[: policy.CHANGES_AT_ONCE]

@@ -20,17 +20,21 @@ from ablatio.method.studies.sampling import Replies
 class Drift(NamedTuple):
     p: float = 1.0
     """That the edits move nothing: Fisher's combination over the edits and the scenarios."""
-    one_scenario: float = 0.0
-    pooled: float = 0.0
+    one_scenario: float = -math.inf
+    pooled: float = -math.inf
     """The largest distance that an edit has in one scenario, and over the scenarios together."""
 
     @property
     def is_real(self) -> bool:
         return self.p <= policy.DRIFT_ALPHA
 
-    def margin(self, pooled: bool) -> float:
-        """The distance that a small change must exceed."""
-        if not self.is_real:
+    def margin(self, pooled: bool, is_new: bool = True) -> float:
+        """The distance that a small change must exceed.
+
+        A shift between the model's usual replies is just what drift looks like, so it is held to
+        the margin even where the harmless edits were too few to prove that they drift.
+        """
+        if is_new and not self.is_real:
             return -math.inf
         return policy.DRIFT_MARGIN * (self.pooled if pooled else self.one_scenario)
 
@@ -46,6 +50,7 @@ def measure_drift(reader: Reader, edits: Sequence[Replies], others: Replies) -> 
         }
         singles += [test_wording(Scope.of(reader, [id], own, rest).strata) for id in ids]
         pooled += [Scope.of(reader, group, own, rest).distance for group in pools(ids)]
-    statistic = -2 * sum(math.log(max(result.p, 1e-300)) for result in singles)
+    # With so few replies the far tail is unsure, so no one result may decide it alone.
+    statistic = -2 * sum(math.log(max(result.p, 1 / policy.PERMUTATIONS)) for result in singles)
     largest = max(result.distance for result in singles)
     return Drift(float(chdtrc(2 * len(singles), statistic)), largest, max(pooled, default=largest))

@@ -46,7 +46,7 @@ class Tracer:
             high * self._hit + (1 - high) * self._miss, -low * self._hit - (1 - low) * self._miss
         )
         self._step = min(math.ceil(self._bound / max(gain, 1e-9)), policy.TRACE_MOST_REPLIES // 2)
-        doublings = int(math.log2(policy.TRACE_MOST_REPLIES / self._step))
+        doublings = min(int(math.log2(policy.TRACE_MOST_REPLIES / self._step)), 2)
         self._counts = [self._step << doubling for doubling in range(doublings + 1)]
 
     def recurs(self, variant: Variant) -> bool:
