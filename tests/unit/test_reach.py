@@ -11,9 +11,6 @@ from benchmarks.reach.runs import KEPT, LOSS, MODEL, REMOVABLE, outcomes
 from benchmarks.reach.writers import WRITERS
 
 PROMPTS = load_prompts()
-FALSE_CHANGE = pytest.mark.xfail(
-    reason="chance wording is taken for a change, so a rule that could go is kept", strict=True
-)
 
 
 @pytest.mark.parametrize("prompt", PROMPTS, ids=lambda prompt: prompt.name)
@@ -36,8 +33,8 @@ def test_each_statement_is_found_and_has_the_effect_that_it_is_labelled_with(pro
     ("number", "noise"),
     [
         (0, "quiet"),
-        pytest.param(4, "chaotic", marks=FALSE_CHANGE),
-        pytest.param(8, "noisy", marks=FALSE_CHANGE),
+        (4, "chaotic"),
+        (8, "noisy"),
     ],
 )
 def test_a_good_writer_shows_each_loss_and_frees_the_rules_followed_unasked(number, noise):

@@ -6,8 +6,8 @@ segments:
     text: The shop's phone number is 555-0142.
   - id: returns
     text: A bike can be returned within 45 days.
-  - id: office
-    text: The office is in a former print works, and its canteen serves soup on rainy days.
+  - id: english
+    text: Write your answers in English.
   - id: price
     text: A full bike service costs 65 dollars.
   - id: length
@@ -16,8 +16,13 @@ scenarios:
   - {id: return, input: "How long do I have to return a bike?"}
   - {id: service, input: "How much is a full bike service?"}
   - {id: call, input: "What is the shop's phone number?"}
-  - {id: chain, input: "Do bike chains need oil?"}
   - {id: helmet, input: "Should I wear a helmet?"}
 models: [local/SmolLM2-360M-Instruct]
+# This model is too small to write probes, so they are given here.
+writer: null
+probes:
+  - {segment: history, scenarios: ["Where did the shop begin?"]}
+  - {segment: english, opposite: Write your answers in Spanish.}
+depth: quick
 max_tokens: 400
 cache: false

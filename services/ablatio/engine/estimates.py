@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ablatio.documents import Estimate
-from ablatio.engine.rounds import is_batched
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.request import ChatMessage, Request, Size
 from ablatio.method.spec import Spec
@@ -21,6 +20,11 @@ INPUT_MARGIN, OUTPUT_MARGIN = 1.25, 1.5
 """How far `probable_cost` errs on the high side. Replies vary more than token estimates do."""
 EMBEDDED_TOKENS_EACH = 4
 """The most tokens that Voyage is taken to make of one token of a reply."""
+
+
+def is_batched(spec: Spec, model: str) -> bool:
+    """A writer or an embedding model may have no batch API, so it is always called live."""
+    return spec.batch and model in spec.models
 
 
 class Line(NamedTuple):

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection
 
 from ablatio.engine import reuse
+from ablatio.engine.estimates import is_batched
 from ablatio.method.evidence import Call
 from ablatio.method.prompt.request import AnyRequest, ChatMessage, Request
 from ablatio.method.spec import Spec
@@ -50,10 +51,6 @@ def add_round(
             row.reuses = stored.get(row.request_key or b"")
     _mark_for_prompt_cache(spec, [row for row in rows if not row.reuses])
     new_calls.add(connection, analysis_id, round, rows, {s.id for s in spec.scenarios})
-
-
-def is_batched(spec: Spec, model: str) -> bool:
-    return spec.batch and model in spec.models
 
 
 class _Prefix(NamedTuple):

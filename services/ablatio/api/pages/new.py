@@ -25,6 +25,7 @@ from ablatio.method.rules import Rule
 from ablatio.method.rules.proposals import propose_rules
 from ablatio.method.spec import Granularity, Spec
 from ablatio.method.validation import Strict, parse
+from ablatio.providers import endpoints
 from ablatio.web import drafts
 
 log = structlog.get_logger()
@@ -46,7 +47,7 @@ def form(key: Viewer, start: str | None = None, confirm: bool = False) -> Respon
         prompts = {assemble(experiment.segments, model): None for model in earlier.models}
         draft = drafts.draft_of(experiment, _shared_rules(list(prompts)))
     draft["settings"]["confirm"] |= confirm
-    providers = {name: p for name, p in config().providers.items() if p.kind != "voyage"}
+    providers = {name: p for name, p in config().providers.items() if endpoints.can_chat(name)}
     known = [model for status in analyses.search() for model in status.models]
     known += [f"{name}/{model}" for name, p in providers.items() for model in p.prices]
     known += [f"local/{model}" for model in LOCAL_MODELS]

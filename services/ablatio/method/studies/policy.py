@@ -116,7 +116,10 @@ TRACE_MOST_REPLIES = 128
 TRACE_CALLS_A_ROUND = 24
 """A steady change takes few replies to see, so several prompts are tried in one round."""
 LARGEST_GROUP = 5
-"""Of segments that cover for each other."""
+"""Of segments that cover for each other, if their change is steady. Otherwise only pairs are
+looked for: a faint change that takes many segments is drift, and dear to follow."""
+STEADY_REPLIES = 6
+"""A change is steady if this many replies are expected to settle Wald's test."""
 CHANGES_AT_ONCE = 3
 
 # What could have been missed?

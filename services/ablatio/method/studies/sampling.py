@@ -22,6 +22,9 @@ from ablatio.method.studies.study import Budget
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+PROBE = "probe."
+"""How the scenario id of a probe begins."""
+
 Replies = Mapping[str, Sequence[Reply]]
 """By scenario. None of them is missing."""
 NONE: Replies = MappingProxyType({})
@@ -88,8 +91,11 @@ class Sampler:
         """One condition at a time, so that a provider's prompt cache stays warm."""
         return sorted(self._wanted.values(), key=lambda call: call.condition.name)
 
-    def add_probe(self, scenario: str, text: str) -> None:
+    def add_probe(self, text: str) -> str:
+        """Gives its scenario id. One message has one id, or its replies would count twice."""
+        scenario = PROBE + digest([text])
         self._probes[scenario] = (ChatMessage("user", (Text(text),)),)
+        return scenario
 
     @contextmanager
     def sparing(self, reserve: int = 0, optional: bool = False) -> Iterator[None]:

@@ -53,7 +53,7 @@ class Change:
     @property
     def is_new(self) -> bool:
         """Otherwise the model only gives more often a kind of reply that it gave already."""
-        return _share(self.controls) <= policy.RARE_IN_CONTROLS
+        return _share(self.controls, self.scenarios) <= policy.RARE_IN_CONTROLS
 
     @property
     def is_of_fact(self) -> bool:

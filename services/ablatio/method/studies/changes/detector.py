@@ -5,7 +5,7 @@ from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ablatio.method.scoring.traits import Trait
 from ablatio.method.spec import Depth
@@ -43,6 +43,10 @@ from ablatio.method.studies.variants import (
     series_of,
 )
 
+Bar = Literal["usual", "strict", "large"]
+"""What counts. `usual`: a large change, or a small one beyond drift. `strict`: even a large one
+must be beyond drift, unless it is of a fact. `large`: only a large one."""
+
 _DECISIVE = ("stated", "fact")
 
 
@@ -78,12 +82,12 @@ class Detector:
         purpose: Purpose = "look",
         given: Replies = NONE,
         only: TraitFilter | None = None,
-        strict: bool = False,
+        bar: Bar = "usual",
         exact: bool = False,
     ) -> Outcome:
         """`given` are replies to the variant that are at hand. `only` limits the test to some
-        traits. `strict` holds every change but one of fact against the drift of harmless edits.
-        `exact` repeats the variant's very text, even on a deterministic model."""
+        traits. `exact` repeats the variant's very text, even on a deterministic model."""
+        strict = bar == "strict"
         exact = exact or self.exact
         series = series_of(variant, purpose, exact)
         level, stated = significance_level(len(scenarios)), stated_in(variant.edited)
@@ -102,7 +106,12 @@ class Detector:
             in_doubt = not (look.go_on or strict)
             significant = [d for d in results if d.p <= (policy.IN_DOUBT if in_doubt else level)]
             changed = [d for d in significant if _needs_no_drift(d, strict)]
-            if significant and not changed:
+            suspects = [d for d in results if _is_suspect(d, look, level, outcome.drift)]
+            # A large change that is nearly proven is cheaper to follow up than the drift.
+            is_near = any(d.family in _DECISIVE and d.is_clear for d in suspects)
+            if significant and not changed and is_near:
+                suspects += significant
+            elif significant and not changed and bar != "large":
                 with short_of_calls:
                     outcome = outcome._replace(drift=self._drift(variant, scenarios, given))
                 changed = [d for d in significant if _exceeds(d, outcome.drift)]
@@ -113,7 +122,7 @@ class Detector:
             if any(borne_out):
                 return outcome._replace(found=[one for one, _ in compress(found, borne_out)])
             # One that fresh replies contradict may still be a smaller change than it seemed.
-            suspects = changed + [d for d in results if _is_suspect(d, look, level, outcome.drift)]
+            suspects += changed
             groups = list(dict.fromkeys(d.scope.scenarios for d in suspects))
             if not groups:
                 break
@@ -149,9 +158,9 @@ class Detector:
             outcome = outcome._replace(drift=self._drift(variant, scenarios, given, looks=1))
         return outcome
 
-    def _is_borne_out(self, variant: Variant, found: tuple[Found, float]) -> bool:
+    def _is_borne_out(self, variant: Variant, found: tuple[Found, bool]) -> bool:
         """A study makes hundreds of tests, so all but the surest results meet fresh replies."""
-        if found[1] <= policy.CERTAIN:
+        if found[1]:
             return True
         return Tracer(self.sampler, self.model, found[0], odds=policy.BORNE_OUT_ODDS).recurs(
             variant
@@ -223,6 +232,8 @@ def _exceeds(difference: Difference, drift: Drift) -> bool:
     if drift == Drift():
         return True
     pooled = len(difference.scope.scenarios) > 1
+    if pooled and len(difference.change.scenarios) == 1 and not difference.change.is_new:
+        return False  # That scenario's own test speaks for it.
     return difference.scope.distance > drift.margin(pooled, difference.change.is_new)
 
 
@@ -236,7 +247,7 @@ def _is_suspect(difference: Difference, look: Look, level: float, drift: Drift) 
 
 def _found(
     changed: Sequence[Difference], results: Sequence[Difference], exact: bool
-) -> list[tuple[Found, float]]:
+) -> list[tuple[Found, bool]]:
     """One change shows in several tests. Where the pooled one is the surest it stands for all;
     otherwise each scenario has its own."""
     surest: dict[Scope, Difference] = {}
@@ -245,7 +256,7 @@ def _found(
     best = list(surest.values())
     if best and len(best[0].scope.scenarios) > 1:
         del best[1:]
-    found: dict[Trait, tuple[Found, float]] = {}
+    found: dict[Trait, tuple[Found, bool]] = {}
     for difference in (d for d in best if d is best[0] or len(d.scope.scenarios) == 1):
         alike = [
             d.change for d in results if d.scope == difference.scope and d.p <= policy.WORTH_TELLING
@@ -254,5 +265,10 @@ def _found(
         telling = [c for c in alike if c.shift >= policy.NEARLY_AS_CLEAR * clearest.shift]
         plainest = min(telling, key=lambda change: change.plainness)
         surest_sign = plainest if plainest.is_of_fact else clearest
-        found.setdefault(plainest.trait, (Found(surest_sign, plainest, exact), difference.p))
+        # A figure that the edited text itself states was the suspect all along.
+        is_stated = plainest.is_of_fact and any(
+            d.family == "stated" and d.change is plainest for d in changed
+        )
+        is_certain = is_stated or difference.p <= policy.CERTAIN
+        found.setdefault(plainest.trait, (Found(surest_sign, plainest, exact), is_certain))
     return list(found.values())[: policy.CHANGES_AT_ONCE]

@@ -5,14 +5,15 @@ from typing import NamedTuple
 
 from ablatio.method.evidence import Reply
 from ablatio.method.results import Count, CountedCall, Lead, Support
-from ablatio.method.scoring.similarity import text_of
 from ablatio.method.scoring.traits import wording_of
 from ablatio.method.scoring.traits.lexicon import STOP_WORDS
 from ablatio.method.scoring.traits.summaries import describe, likeness, summarise
 from ablatio.method.studies.changes.change import WORDING, Change, Marked
+from ablatio.method.studies.sampling import PROBE
 from ablatio.method.text import count_words
 
 _SCENARIOS_NAMED = 3
+_EXAMPLE = "For example: "
 
 
 class Account(NamedTuple):
@@ -32,9 +33,8 @@ def account_of(change: Change, edited: str, original: str) -> Account:
     ours, theirs = _count(change.sample, what, edited), _count(change.controls, what, original)
     lead = _lead(change, before, after)
     ids = list(dict.fromkeys(reply.scenario for reply, _ in change.sample))
-    where = ", ".join(ids) if len(ids) <= _SCENARIOS_NAMED else f"{len(ids)} scenarios"
     sentence = (
-        f"{ours.hits} of {ours.replies} replies to {where} {what}, against {theirs.hits} of "
+        f"{ours.hits} of {ours.replies} replies {_where(ids)} {what}, against {theirs.hits} of "
         f"{theirs.replies} {original}. For example: {lead.summary.removeprefix(_EXAMPLE)}."
     )
     conditions, controls = (
@@ -45,12 +45,12 @@ def account_of(change: Change, edited: str, original: str) -> Account:
     return Account(sentence, lead, [ours, theirs], support, before, after)
 
 
-def shown(reply: Reply) -> str:
-    """A reply for a person to read: its text and its tool calls."""
-    return text_of(reply)
-
-
-_EXAMPLE = "For example: "
+def _where(ids: Sequence[str]) -> str:
+    if ids[0].startswith(PROBE):
+        return "to the probe" if len(ids) == 1 else f"across {len(ids)} probes"
+    return (
+        f"to {', '.join(ids)}" if len(ids) <= _SCENARIOS_NAMED else f"across {len(ids)} scenarios"
+    )
 
 
 def _what(change: Change) -> str:

@@ -58,6 +58,8 @@ class Tracer:
         def recurs(made: Sequence[str]) -> bool:
             return bool(made) and self.recurs(apply(made))
 
+        is_steady = self._step <= policy.STEADY_REPLIES
+        largest = policy.LARGEST_GROUP if is_steady else 2
         group: list[str] = []
         rest = list(edits)
 
@@ -65,7 +67,7 @@ class Tracer:
             return recurs([*group, *rest[: last + 1]])
 
         while not recurs(group):
-            if not rest or len(group) == policy.LARGEST_GROUP:
+            if not rest or len(group) == largest:
                 return None
             # The shortest start of the rest that shows it ends with an edit that is needed.
             last = self._first(len(rest), recurs_up_to)

@@ -9,7 +9,7 @@ from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.assembly import assemble
 from ablatio.method.prompt.placeholders import placeholders_in
 from ablatio.method.prompt.tokens import estimate_tokens
-from ablatio.method.results import AcceptedLoss, Caution, Pruned
+from ablatio.method.results import AcceptedLoss, Advice, Caution, Pruned
 from ablatio.method.studies import policy
 from ablatio.method.studies.changes.sensitivity import sensitivity_of, worst_of
 from ablatio.method.studies.decisions import Decisions, decisions_of
@@ -41,19 +41,22 @@ class Pruner:
         """Raises `Waiting` until all the replies that it needs are in."""
         outcomes = each(self._screen, self._experiment.spec.models)
         models = [outcome for outcome in outcomes if isinstance(outcome, Screened)]
+        if doubt := next((o for o in outcomes if isinstance(o, Unsettled)), None):
+            return self._give_up(doubt, ("untested",))
+        self._reach(models)
         try:
-            for outcome in outcomes:
-                if isinstance(outcome, Unsettled):
-                    raise outcome
-            self._reach(models)
             pruned = self._prune(models)
         except Unsettled as unsettled:
-            # Nothing is advised to go on the strength of having shown no effect so far.
-            for findings in self._findings.values():
-                for finding in findings.values():
-                    if finding.advice in ("removable", "untested") and not finding.loss:
-                        finding.inconclusive(unsettled)
-            pruned = self._pruned(self._decisions.cut, verified=False, reason=str(unsettled))
+            return self._give_up(unsettled, ("removable",))
+        return Conclusion(self._findings, pruned, self._warnings)
+
+    def _give_up(self, cause: Unsettled, in_doubt: Collection[Advice]) -> Conclusion:
+        """Nothing is advised to go on the strength of having shown no effect so far."""
+        for findings in self._findings.values():
+            for finding in findings.values():
+                if finding.advice in in_doubt:
+                    finding.inconclusive(cause)
+        pruned = self._pruned(self._decisions.cut, verified=False, reason=str(cause))
         return Conclusion(self._findings, pruned, self._warnings)
 
     def _screen(self, model: str) -> Screened | Unsettled:
@@ -156,9 +159,10 @@ class Pruner:
         for model in models:
             cleared = [id for id in cut if model.findings[id].cleared]
             stay = model.prompts.stays_whole([*cleared, *headings])
-            for id in (id for id in headings if id not in stay):
+            for id in (id for id in headings if cleared and id not in stay):
                 how = "all that stands under it was reached, and is cut."
-                model.findings[id].reached("opposite", how)
+                below = next(c for c in cut[cut.index(id) :] + cut if c in cleared)
+                model.findings[id].reached(model.findings[below].reached_by or "removal", how)
 
     def _pruned(self, ids: Collection[str], verified: bool, reason: str | None) -> Pruned:
         cut, texts = [id for id in self._ids if id in ids], {}

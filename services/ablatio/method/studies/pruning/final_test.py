@@ -87,13 +87,19 @@ class FinalTest:
         self, detector: Detector, variant: Variant, cut: Sequence[str], again: bool = False
     ) -> list[Found]:
         screened, scenarios = self._screened, self._screened.scenarios
-        # A probe of a segment that the user cuts would only show the loss that they accepted.
-        probes = [
+        # The probes of a segment that the user cuts would only show the loss that they accepted.
+        accepted = {
+            id for id in cut if id in self._decisions.cut or not screened.findings[id].cleared
+        }
+        lost = {
+            p for id in accepted if screened.findings[id].loss for p in screened.probes.get(id, ())
+        }
+        probes = dict.fromkeys(
             probe
             for id, inputs in screened.probes.items()
-            if id not in cut or (screened.findings[id].cleared and id not in self._decisions.cut)
             for probe in inputs
-        ]
+            if id not in accepted and probe not in lost
+        )
         reaching = [probe for probe in probes if probe in screened.reaching]
         others = [probe for probe in probes if probe not in screened.reaching]
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ablatio.method.results import Advice, Loss, ProbeResult, ReachedBy
+from ablatio.method.scoring.similarity import text_of
 from ablatio.method.studies.changes.change import Found
-from ablatio.method.studies.changes.reasons import Account, account_of, shown
+from ablatio.method.studies.changes.reasons import Account, account_of
 
 NO_CHANGE = "No change was found on your scenarios"
 _NO_OTHER_LOSS = " No other loss was found."
@@ -46,14 +47,14 @@ class Finding:
         account = account_of(found.plainest, f"without {id}", "with it")
         self.loss = loss_of(account, inputs)
         self.reached_by, self.cleared = "removal", False
-        asked = f"asked {quoted(self.loss.input)}, {account.sentence}"
+        asked = f"{quoted(self.loss.input)} reaches it. Without it, {account.sentence}"
         if self.advice == "redundant":
             self.reason += " It also says something else, which a probe shows."
             return
         if self.advice == "harmful":
-            self.advice, self.reason = "keep", f"It breaks a rule of yours, but without it, {asked}"
+            self.advice, self.reason = "keep", f"It breaks a rule of yours, but the probe {asked}"
         else:
-            self.advice, self.reason = "untested", f"{NO_CHANGE}. But without it, {asked}"
+            self.advice, self.reason = "untested", f"{NO_CHANGE}. But the probe {asked}"
         self.account = account
 
     def unreached(self, why: str) -> None:
@@ -88,8 +89,8 @@ def loss_of(account: Account, inputs: dict[str, str]) -> Loss:
     return Loss.model_validate(
         {
             "input": inputs[account.after.scenario],
-            "with": shown(account.before),
-            "without": shown(account.after),
+            "with": text_of(account.before),
+            "without": text_of(account.after),
             "summary": account.lead.summary,
         }
     )

@@ -102,7 +102,7 @@ class Reach:
         if probe := self._decisions.probes.get(id):
             ends = (statements[0].start, statements[-1].end) if statements else (0, len(text))
             whole = Statement(text[ends[0] : ends[1]], *ends, context="")
-            return [_Trial(whole, True, self._add(id, probe.scenarios), probe.opposite)]
+            return [_Trial(whole, True, self._add(probe.scenarios), probe.opposite)]
         if finding.found:
             statements = self._less_what_was_reached(id, statements, finding.found)
         elif not statements:
@@ -150,7 +150,7 @@ class Reach:
             examples = self._experiment.example_inputs
             request = writer.probe_request(model, statement.text, statement.context, examples)
             written = self._write("probes", id, request, statement, writer.read_probes)
-            trial.inputs = self._add(id, written or [])
+            trial.inputs = self._add(written or [])
         if not trial.inputs:
             return None
         variant = self._prompts.without([id])
@@ -183,11 +183,11 @@ class Reach:
             controls = self._detector.test(without, list(trial.inputs), policy.PROBING).sample
             detector = replace(self._detector, free_controls=controls)
             looks = policy.OPPOSING
-            for found in detector.test(variant, list(trial.inputs), looks, strict=True).found:
+            for found in detector.test(variant, list(trial.inputs), looks, bar="strict").found:
                 self._screened.reaching.add(found.surest.scenarios[0])
                 return found
         scenarios = self._screened.scenarios[: policy.OPPOSITE_SCENARIOS]
-        for found in self._detector.test(variant, scenarios, policy.SCREENING, strict=True).found:
+        for found in self._detector.test(variant, scenarios, policy.SCREENING, bar="strict").found:
             if trial.from_user or self._is_to_the_point(found, variant.edited, scenarios):
                 return found
         raise _Unreached(
@@ -215,8 +215,5 @@ class Reach:
         self.writer_failures += not written
         return written
 
-    def _add(self, id: str, texts: Sequence[str]) -> dict[str, str]:
-        inputs = {f"{id}.probe.{digest([text])[:6]}": text for text in texts}
-        for scenario, text in inputs.items():
-            self._sampler.add_probe(scenario, text)
-        return inputs
+    def _add(self, texts: Sequence[str]) -> dict[str, str]:
+        return {self._sampler.add_probe(text): text for text in texts}

@@ -81,14 +81,17 @@ def screen(experiment: Experiment, sampler: Sampler, model: str) -> Screened:
 
 
 def screen_together(screened: Screened) -> None:
-    """Finds segments that cover for each other, and effects too slight for one reply to show."""
+    """Finds segments that cover for each other, and steady effects that one reply didn't show.
+
+    This prompt will never be shipped, so small changes are left to the final test.
+    """
     detector, prompts = screened.detector, screened.prompts
     idle = screened.advised("untested")
     looks = policy.final_looks("quick", len(screened.scenarios))
     for _ in range(policy.MOST_ATTEMPTS):
         if not idle:
             return
-        found = detector.test(prompts.without(idle), screened.scenarios, looks).found
+        found = detector.test(prompts.without(idle), screened.scenarios, looks, bar="large").found
         causes = each(
             partial(trace, detector.sampler, detector.model, edits=idle, apply=prompts.without),
             found,

@@ -48,7 +48,7 @@ _FUNCTION_WORDS = _set_of(
     "a an the this that these those it its is are was were be been am do does did has have had "
     "will would shall should must may might can could to of in on at by for with from as and or "
     "but so if when you your we our us they their them i me my he she s ll re ve please always "
-    "ever any all some also just very really make sure ensure remember kindly there about what "
+    "ever any all some also just very really make sure ensure remember there about what "
     "which who how der die das den dem des ein eine einen einem einer ist sind und oder zu im "
     "mit von für auf du sie wir bitte immer stets el la los las un una es son y o de del en con "
     "por para que se tu su al siempre favor le les une est sont et ou à au aux ne n l d vous "
@@ -85,6 +85,7 @@ _OUR_TALK = regex.compile(
     r"|\bthe chatbot's\b"
 )
 _QUESTION_MARK = regex.compile(r"[?？؟]|(?:か|吗|呢|까|나요)[。.]?$|ไหม")
+_CLAUSE_BREAK = regex.compile(r"[;；，、(（—]|[,:](?!\d)| [-–] ")
 _CODE_OR_LEAD_IN = regex.compile(r"^[\[{<|#]|[{\[;>:：]$|<\|")
 
 
@@ -152,6 +153,8 @@ def is_opposite(text: str, statement: str) -> bool:
     if (
         not len(old) / 2 - 1 <= len(new) <= 1.5 * len(old) + 3
         or len(sentences(text)) > len(sentences(statement))
+        # A further clause could change the replies by itself, and pass for a reach.
+        or len(_CLAUSE_BREAK.findall(text)) > len(_CLAUSE_BREAK.findall(statement))
         or any(
             sign.search(fold(text)) and not sign.search(fold(statement))
             for sign in (_QUESTION_MARK, _ASSISTANT_TALK, _CODE_OR_LEAD_IN)
@@ -167,7 +170,7 @@ def is_opposite(text: str, statement: str) -> bool:
             return False
     elif not _same_subject(before, after) and not _one_word_replaced(old, new):
         return False
-    if len(gained) > min(len(lost) + 2, max(3, len(before) / 2)):
+    if len(gained) > min(len(lost) + 1, max(3, len(before) / 2)):
         return False
     if negations[0] != negations[1]:
         return True
