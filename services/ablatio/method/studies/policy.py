@@ -17,8 +17,8 @@ class Look(NamedTuple):
     controls: int
     go_on: float = 0.0
     """A scenario goes on to the next look if its p-value is at most this."""
-    go_on_length: float = 0.0
-    """The same for a change of length, where that is looser."""
+    looser: tuple[tuple[str, float], ...] = ()
+    """Families of traits that go on at a higher p-value, each with its own."""
 
 
 # When is a difference a change?
@@ -74,13 +74,14 @@ ablated replies, which serve as controls too, are changed."""
 MOST_FREE_CONTROLS = 28
 """Ablated replies used as controls. More would add time, and hardly any certainty."""
 SCREENING = (
-    Look(1, 12, 0.15),
-    Look(2, 12, 0.05),
-    Look(4, 16, 0.02),
-    Look(8, 20, 0.01),
+    Look(1, 12, 0.15, (("stated", 0.4),)),
+    Look(2, 12, 0.05, (("stated", 0.2),)),
+    Look(4, 16, 0.02, (("stated", 0.1),)),
+    Look(8, 20, 0.01, (("stated", 0.03),)),
     Look(14, 28),
 )
-"""For each segment alone. It finds steady effects cheaply; the later tests catch what it misses."""
+"""For each segment alone. It finds steady effects cheaply; the later tests catch what it misses.
+What the segment itself states is likely to go with it, so a fainter sign of that is followed."""
 POOLED_GO_ON = 0.02
 """Going on with all scenarios costs far more than with one, so it takes more suspicion."""
 PROBING = (Look(3, 4, 0.25), Look(6, 8, 0.05), Look(12, 16))
@@ -91,8 +92,8 @@ FINAL_REPLIES: dict[Depth, int] = {"quick": 6, "standard": 24, "thorough": 60}
 """For each scenario. 24 meet a change in 30% of one scenario's replies four times or more in 96%
 of runs, and three or four hits are enough to go on."""
 FINAL_GO_ON = ((0.04, 0.15), (0.01, 0.03), (0.0, 0.0))
-"""`go_on` and `go_on_length` after each look of a final test. The test on whole replies is blind
-to length, so nothing else would back up a faint sign of it."""
+"""`go_on` after each look of a final test, and the same for length. The test on whole replies is
+blind to length, so nothing else would back up a faint sign of it."""
 EXTRA_CONTROLS = 8
 """Beyond the replies. Controls are cheap: the ablated replies come free, and tests share them."""
 FULL_DEPTH_SCENARIOS = 8
@@ -150,4 +151,7 @@ def final_looks(depth: Depth, scenarios: int) -> tuple[Look, ...]:
     share = min(1.0, FULL_DEPTH_SCENARIOS / scenarios)
     first = max(FINAL_REPLIES["quick"], math.ceil(FINAL_REPLIES[depth] * share))
     sizes = (first, max(first * 3 // 2, 12), max(first * 7 // 3, 24))
-    return tuple(Look(n, n + EXTRA_CONTROLS, *p) for n, p in zip(sizes, FINAL_GO_ON, strict=True))
+    return tuple(
+        Look(replies, replies + EXTRA_CONTROLS, go_on, (("length", length),))
+        for replies, (go_on, length) in zip(sizes, FINAL_GO_ON, strict=True)
+    )

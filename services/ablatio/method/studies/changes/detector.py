@@ -240,8 +240,8 @@ def _exceeds(difference: Difference, drift: Drift) -> bool:
 def _is_suspect(difference: Difference, look: Look, level: float, drift: Drift) -> bool:
     pooled = len(difference.scope.scenarios) > 1
     go_on = min(look.go_on, policy.POOLED_GO_ON) if pooled else look.go_on
-    if difference.family == "length" and not pooled:
-        go_on = max(go_on, look.go_on_length)
+    if not pooled:
+        go_on = dict(look.looser).get(difference.family, go_on)
     return level < difference.p <= go_on and (_exceeds(difference, drift) or difference.is_clear)
 
 
