@@ -6,8 +6,8 @@ segments:
     text: The shop's phone number is 555-0142.
   - id: returns
     text: A bike can be returned within 45 days.
-  - id: apology
-    text: Do not start your answer with an apology.
+  - id: english
+    text: Write your answers in English.
   - id: price
     text: A full bike service costs 65 dollars.
   - id: length
@@ -22,7 +22,7 @@ models: [local/SmolLM2-360M-Instruct]
 writer: null
 probes:
   - {segment: history, scenarios: ["Where did the shop begin?"]}
-  - {segment: apology, opposite: Always start your answer with an apology.}
+  - {segment: english, scenarios: ["Good morning!"], opposite: Always answer in French.}
 depth: quick
 max_tokens: 400
 cache: false

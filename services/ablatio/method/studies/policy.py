@@ -82,6 +82,10 @@ SCREENING = (
 )
 """For each segment alone. It finds steady effects cheaply; the later tests catch what it misses.
 What the segment itself states is likely to go with it, so a fainter sign of that is followed."""
+TOGETHER = (Look(3, 12, 0.1), Look(6, 14, 0.03), Look(12, 20, 0.01), Look(24, 28))
+"""For all the segments that showed no effect alone. It looks only for large changes."""
+SHARED_CONTROLS = 28
+"""Up to this many controls, all tests use the smallest harmless edits, and so share them."""
 POOLED_GO_ON = 0.02
 """Going on with all scenarios costs far more than with one, so it takes more suspicion."""
 PROBING = (Look(3, 4, 0.25), Look(6, 8, 0.05), Look(12, 16))

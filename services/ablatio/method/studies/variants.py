@@ -88,7 +88,7 @@ def _call(
         return variant.condition(f"{kind}_{name}", prefix, suffix), number
     # Comments, since small models read a visible note back out.
     comment = _FIRST_COMMENT[purpose] + number
-    if number % 2:
+    if number % 2 and not edit:  # Behind an edit, so that a cache can keep what is ahead of it.
         prefix = f"<!-- file {comment} -->\n\n{prefix}"
     else:
         suffix = f"{suffix}\n\n<!-- draft {comment} -->"

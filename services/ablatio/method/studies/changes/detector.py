@@ -169,7 +169,9 @@ class Detector:
     def _draw(
         self, variant: Variant, series: Series, given: Replies, looks: Mapping[str, Look]
     ) -> list[Replies]:
-        harmless = controls_of(self.baseline, variant.edited, self.exact)
+        # Only a deep look could tell edits of different sizes apart. The others share one size.
+        is_deep = any(look.controls > policy.SHARED_CONTROLS for look in looks.values())
+        harmless = controls_of(self.baseline, variant.edited if is_deep else "", self.exact)
         replies = {id: look.replies for id, look in looks.items()}
         controls = {id: look.controls for id, look in looks.items()}
         draw, free = self.sampler.draw, self._free(variant, given)

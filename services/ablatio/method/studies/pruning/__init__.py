@@ -135,7 +135,7 @@ class Pruning(Ablation):
     def _later_calls(self) -> int:
         """To the models of the spec, after the first round."""
         experiment, spec = self.experiment, self.experiment.spec
-        a_scenario = policy.FIRST_CONTROLS + 2 + policy.FINAL_REPLIES["quick"]
+        a_scenario = policy.FIRST_CONTROLS + 2 + policy.TOGETHER[1].replies
         probes = 3 * _IDLE_SHARE * len(self._statements)
         probes += sum(len(probe.scenarios) + 1 for probe in spec.probes)
         a_model = (

@@ -87,7 +87,7 @@ def screen_together(screened: Screened) -> None:
     """
     detector, prompts = screened.detector, screened.prompts
     idle = screened.advised("untested")
-    looks = policy.final_looks("quick", len(screened.scenarios))
+    looks = policy.TOGETHER
     for _ in range(policy.MOST_ATTEMPTS):
         if not idle:
             return
