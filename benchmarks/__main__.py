@@ -12,6 +12,7 @@ NAMES = [
     "input_limits",
     "report_page",
     "quality",
+    "quality --held-out",
     "reach",
     "coverage",
     "splitting",
@@ -24,7 +25,7 @@ def main(names):
     missed = []
     for name in names or NAMES:
         print(f"\n== {name}", flush=True)
-        if subprocess.run([sys.executable, "-m", f"benchmarks.{name}"]).returncode:
+        if subprocess.run([sys.executable, "-m", *f"benchmarks.{name}".split()]).returncode:
             missed.append(name)
     if missed:
         sys.exit(f"\nFailed or missed a target: {', '.join(missed)}")

@@ -1,4 +1,4 @@
-"""The time and memory of `ablatio demo` on the real local model, and whether it cuts its filler."""
+"""The time and memory of `ablatio demo` on the real local model, and whether its advice holds."""
 
 import json
 import os
@@ -12,7 +12,7 @@ import psutil
 
 from ablatio.embedded.models import chat
 
-FILLER = {"history", "office"}
+CUT, LOST = ["english"], ["history"]
 MOST_MEGABYTES = 2500
 
 
@@ -53,9 +53,10 @@ def main():
         print(f"{name:15}{seconds:4.0f} s (at most {most_seconds}), {peak:,.0f} MB")
         met &= seconds <= most_seconds and peak <= MOST_MEGABYTES
     cut = results["pruned"]["removed"]
-    print(f"cut: {', '.join(cut)}")
-    if not met or set(cut) != FILLER:
-        sys.exit("The demo was too slow or too large, or cut other segments than its filler.")
+    lost = [segment["id"] for segment in results["models"][0]["segments"] if segment["loss"]]
+    print(f"cut: {', '.join(cut)}; with a loss: {', '.join(lost)}")
+    if not met or (cut, lost) != (CUT, LOST) or not results["pruned"]["verified"]:
+        sys.exit("The demo was too slow or too large, or its advice has changed.")
 
 
 if __name__ == "__main__":

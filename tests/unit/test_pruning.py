@@ -120,6 +120,14 @@ def test_an_opposite_that_changes_nothing_is_no_reach():
     assert (story.advice, story.reached_by, story.loss) == ("untested", None, None)
 
 
+@pytest.mark.parametrize("fault", [{"text": ""}, {"text": "Blocked.", "refused": True}])
+def test_an_opposite_that_the_provider_blocks_is_no_reach(fault):
+    def spoil(call, reply):
+        return replace(reply, **fault) if SPANISH in call.request.system.text else reply
+
+    assert advice(pruned(spoil=spoil, probes=PROBES))["english"] == "untested"
+
+
 def with_writer(probes, opposite):
     def reply(system, user):
         if system == writer.probe_request(WRITER, "x", "", []).system.text:
@@ -332,6 +340,17 @@ def test_harmful_means_that_the_users_own_rule_passes_and_nothing_else_is_lost(
     assert advice(results)[pushy] == expected
     assert results.pruned.verified
     assert (pushy in results.pruned.removed) == (expected == "harmful")
+
+
+def test_a_harmful_segment_that_says_more_stays_until_the_user_decides():
+    def reply(system, user):
+        return shop(system, user) + " Join Plus." * ("Push Plus" in system)
+
+    texts = SEGMENTS | {"advert": "Push Plus in each reply. The Falcon was recalled."}
+    fields = {"texts": texts, "rules": [{"type": "forbidden_term", "term": "Plus"}]}
+    careful, bold = pruned(reply, **fields), pruned(reply, untested="cut", **fields)
+    assert advice(careful)["advert"] == advice(bold)["advert"] == "harmful"
+    assert ("advert" in careful.pruned.removed, "advert" in bold.pruned.removed) == (False, True)
 
 
 def drifting(seed, needed_share=0.0):

@@ -167,7 +167,7 @@ def check(
 
 
 def demo(
-    quick: Annotated[bool, typer.Option("--quick", help="Verdicts only, no confirmation.")] = False,
+    quick: Annotated[bool, typer.Option("--quick", help="Verdicts only, no advice.")] = False,
     out: ReportFile = Path("ablatio-demo.html"),
     as_json: Json = False,
 ) -> None:

@@ -6,8 +6,8 @@ from typing import Literal
 
 from ablatio.documents import Status
 from ablatio.engine import embedding
-from ablatio.engine.estimates import probable_cost
-from ablatio.engine.rounds import add_round, is_batched
+from ablatio.engine.estimates import is_batched, probable_cost
+from ablatio.engine.rounds import add_round
 from ablatio.method.experiment import Experiment
 from ablatio.method.prompt.request import Request
 from ablatio.method.results import Caution, Results

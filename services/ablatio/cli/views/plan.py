@@ -70,5 +70,5 @@ def _shape(spec: Spec, plan: Plan) -> str:
     if spec.repeats > 1:
         parts.append(count(spec.repeats, "repeat"))
     if study_name(spec) == "pruning":
-        parts.append("with confirmation")
+        parts.append("with pruning")
     return ", ".join(parts)

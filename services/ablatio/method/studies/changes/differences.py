@@ -27,8 +27,6 @@ TraitFilter = Callable[[Trait, bool, Sequence[Reply]], bool]
 """Whether it counts that a trait is gained (True) or lost (False). It is shown the controls.
 Tests are cached by their filter, so one that is a frozen dataclass is not run again."""
 
-WORDING = "wording"
-
 
 @dataclass(frozen=True)
 class Scope:
@@ -47,6 +45,10 @@ class Scope:
     @property
     def scenarios(self) -> tuple[str, ...]:
         return tuple(id for id, _, _ in self.sides)
+
+    @property
+    def is_pooled(self) -> bool:
+        return len(self.sides) > 1
 
     @property
     def sample(self) -> Replies:
@@ -79,7 +81,7 @@ class Difference:
 
     @property
     def family(self) -> str:
-        return self.best.family if self.best else WORDING
+        return self.best.family if self.best else "wording"
 
     @cached_property
     def change(self) -> Change:

@@ -18,10 +18,10 @@ from ablatio.method.studies.sampling import Replies
 
 
 class Drift(NamedTuple):
-    p: float = 1.0
+    p: float
     """That the edits move nothing: Fisher's combination over the edits and the scenarios."""
-    one_scenario: float = -math.inf
-    pooled: float = -math.inf
+    one_scenario: float
+    pooled: float
     """The largest distance that an edit has in one scenario, and over the scenarios together."""
 
     @property

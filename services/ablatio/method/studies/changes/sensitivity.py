@@ -19,14 +19,15 @@ def sensitivity_of(outcome: Outcome) -> Sensitivity:
     effective = replies * controls / (replies + controls)
     scenarios = min(len(outcome.sample), policy.MOST_POOLED)
 
-    def share(power: float, margin: float) -> float:
+    def share(power: float, pooled: bool) -> float:
+        margin = outcome.drift.margin(pooled) if outcome.drift else 0.0
         by_noise = math.sqrt(power / effective)
         by_drift = math.sqrt(max(margin, 0) / policy.REFERENCE_DISTANCE)
         # A change in every reply is clear, and needs neither many replies nor a margin.
         return min(math.ceil(20 * max(by_noise, by_drift)) / 20, 1.0)
 
-    one = share(policy.POWER_ONE_SCENARIO, outcome.drift.margin(pooled=False))
-    every = share(policy.POWER_ALL_SCENARIOS / scenarios, outcome.drift.margin(pooled=True))
+    one = share(policy.POWER_ONE_SCENARIO, pooled=False)
+    every = share(policy.POWER_ALL_SCENARIOS / scenarios, pooled=True)
     return Sensitivity(one_scenario=one, all_scenarios=min(one, every))
 
 

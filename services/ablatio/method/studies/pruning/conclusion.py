@@ -42,19 +42,19 @@ class Pruner:
         outcomes = each(self._screen, self._experiment.spec.models)
         models = [outcome for outcome in outcomes if isinstance(outcome, Screened)]
         if doubt := next((o for o in outcomes if isinstance(o, Unsettled)), None):
-            return self._give_up(doubt, ("untested",))
+            return self._give_up(doubt, "untested")
         self._reach(models)
         try:
             pruned = self._prune(models)
         except Unsettled as unsettled:
-            return self._give_up(unsettled, ("removable",))
+            return self._give_up(unsettled, "removable")
         return Conclusion(self._findings, pruned, self._warnings)
 
-    def _give_up(self, cause: Unsettled, in_doubt: Collection[Advice]) -> Conclusion:
+    def _give_up(self, cause: Unsettled, in_doubt: Advice) -> Conclusion:
         """Nothing is advised to go on the strength of having shown no effect so far."""
         for findings in self._findings.values():
             for finding in findings.values():
-                if finding.advice in in_doubt:
+                if finding.advice == in_doubt:
                     finding.inconclusive(cause)
         pruned = self._pruned(self._decisions.cut, verified=False, reason=str(cause))
         return Conclusion(self._findings, pruned, self._warnings)
@@ -132,13 +132,18 @@ class Pruner:
     def _passed(
         self, models: Sequence[Screened], tests: Sequence[FinalTest], cut: list[str]
     ) -> Pruned:
+        notes = [
+            f"{id} stays, though you named it, since what stands under it does."
+            for id in self._decisions.cut
+            if id not in cut
+        ]
         if not cut:
             doubts = [m.findings[id].reason for m in models for id in m.advised("inconclusive")]
-            return self._pruned(cut, not doubts, next(iter(doubts), "Nothing can be cut."))
+            return self._pruned(cut, not doubts, next(iter(doubts + notes), "Nothing can be cut."))
         self._advise_headings(models, cut)
         chosen = {id: how for test in tests for id, how in test.chosen.items()}
         back = {id: None for test in tests for id in test.put_back if id not in cut}
-        notes = [f"You cut {id}, which changes the replies. {how}" for id, how in chosen.items()]
+        notes += [f"You cut {id}, which changes the replies. {how}" for id, how in chosen.items()]
         if chosen and len(cut) > len(chosen):
             notes.append("No further change was found without the other cuts.")
         if back:

@@ -9,7 +9,6 @@ from ablatio.method.studies.changes.change import Found
 from ablatio.method.studies.changes.reasons import Account, account_of
 
 NO_CHANGE = "No change was found on your scenarios"
-_NO_OTHER_LOSS = " No other loss was found."
 _QUOTE_CHARS = 120
 
 
@@ -34,7 +33,7 @@ class Finding:
 
     def harmful(self, id: str, found: Found) -> None:
         account = self._set("harmful", found, f"without {id}", "with it")
-        self.reason = f"Without it, {account.sentence}{_NO_OTHER_LOSS}"
+        self.reason = f"Without it, {account.sentence} No other loss was found."
 
     def redundant(self, id: str, group: Sequence[str], found: Found) -> None:
         account = self._set("redundant", found, f"without {', '.join(group)}", "with them")
@@ -61,9 +60,7 @@ class Finding:
         """`why` is a sentence that says what was not shown, and what would show it."""
         self.cleared = False
         if self.advice == "harmful":
-            self.advice = "keep"
-            counts = self.reason.removesuffix(_NO_OTHER_LOSS)
-            self.reason = f"{counts} It breaks a rule of yours, but says more: split it. {why}"
+            self.reason += f" But it says more, so split it to cut that part alone. {why}"
         elif self.advice == "redundant":
             self.reason += f" It says more than the others. {why}"
         else:

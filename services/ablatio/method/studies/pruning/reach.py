@@ -43,6 +43,12 @@ class _Trial:
     opposite: str | None = None
 
 
+def _is_the_models_own(found: Found) -> bool:
+    """A provider that blocks the opposite of a safety rule shows nothing about the model."""
+    hits = [reply for reply, hit in found.surest.sample if hit]
+    return 2 * sum(reply.refused or reply.blank for reply in hits) < len(hits)
+
+
 class Reach:
     def __init__(
         self, screened: Screened, decisions: Decisions, others: Sequence[Screened], reserve: int
@@ -183,11 +189,13 @@ class Reach:
             controls = self._detector.test(without, list(trial.inputs), policy.PROBING).sample
             detector = replace(self._detector, free_controls=controls)
             looks = policy.OPPOSING
-            for found in detector.test(variant, list(trial.inputs), looks, bar="strict").found:
+            outcome = detector.test(variant, list(trial.inputs), looks, bar="strict")
+            for found in filter(_is_the_models_own, outcome.found):
                 self._screened.reaching.add(found.surest.scenarios[0])
                 return found
         scenarios = self._screened.scenarios[: policy.OPPOSITE_SCENARIOS]
-        for found in self._detector.test(variant, scenarios, policy.SCREENING, bar="strict").found:
+        outcome = self._detector.test(variant, scenarios, policy.SCREENING, bar="strict")
+        for found in filter(_is_the_models_own, outcome.found):
             if trial.from_user or self._is_to_the_point(found, variant.edited, scenarios):
                 return found
         raise _Unreached(
