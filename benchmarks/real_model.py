@@ -1,9 +1,10 @@
 """Pruning on a real local model at temperature 0.7, with a real writer.
 
-    python -m benchmarks.real_model [--runs 5]
+    python -m benchmarks.real_model [--runs 5] [--with-writer 1]
 
 The user names the filler under `cut`. Each run is then judged on questions that it never saw, one
-for each fact. It downloads SmolLM2-1.7B-Instruct, and a run takes several minutes.
+for each fact. Probes are most of the calls, so only the first runs have the writer, which is
+SmolLM2-1.7B-Instruct. A run takes several minutes, and about twenty with the writer.
 """
 
 import argparse
@@ -46,14 +47,14 @@ SCENARIOS = [
 ]
 
 
-def spec():
+def spec(with_writer):
     texts = FILLER | {id: fact[0] for id, fact in FACTS.items()}
     segments = [{"id": id, "text": texts[id]} for id in ORDER.split()]
     return Spec(
         segments=[*segments, {"id": "role", "text": ROLE}],
         scenarios=SCENARIOS,
         models=[f"local/{MODEL}"],
-        writer=f"local/{WRITER}",
+        writer=f"local/{WRITER}" if with_writer else None,
         cut=list(FILLER),
         confirm=True,
         temperature=TEMPERATURE,
@@ -84,11 +85,13 @@ def right_answers(prompt):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=5)
-    runs = parser.parse_args().runs
-    experiment = prepare(spec())
-    prompts = {"\n\n".join(segment.text for segment in experiment.segments): "full"}
+    parser.add_argument("--with-writer", type=int, default=1)
+    options = parser.parse_args()
+    runs = options.runs
+    prompts = {"\n\n".join(segment.text for segment in spec(False).segments): "full"}
     verified, facts_cut = 0, set()
     for number in range(1, runs + 1):
+        experiment = prepare(spec(number <= options.with_writer))
         started, done = time.monotonic(), run(experiment, answer)
         pruned = done.results.pruned
         print(f"Run {number}: {done.calls} calls, {time.monotonic() - started:.0f} s")

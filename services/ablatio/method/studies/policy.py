@@ -5,6 +5,7 @@ Sample sizes and `go_on` levels only decide where calls are spent: they trade co
 """
 
 import math
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from ablatio.method.spec import Depth
@@ -17,13 +18,13 @@ class Look(NamedTuple):
     controls: int
     go_on: float = 0.0
     """A scenario goes on to the next look if its p-value is at most this."""
-    looser: tuple[tuple[str, float], ...] = ()
-    """Families of traits that go on at a higher p-value, each with its own."""
+    looser: Mapping[str, float] = {}
+    """Tests that go on at a higher p-value, by their family."""
 
 
 # When is a difference a change?
 
-ALPHA = 0.04
+ALPHA = 0.03
 """For one look at one edit, shared out by Bonferroni between all its tests and scenarios. A false
 alarm only keeps a line, and most of the tests are discrete, so the real rate is lower."""
 IN_DOUBT = 0.005
@@ -74,10 +75,10 @@ ablated replies, which serve as controls too, are changed."""
 MOST_FREE_CONTROLS = 28
 """Ablated replies used as controls. More would add time, and hardly any certainty."""
 SCREENING = (
-    Look(1, 12, 0.15, (("stated", 0.4),)),
-    Look(2, 12, 0.05, (("stated", 0.2),)),
-    Look(4, 16, 0.02, (("stated", 0.1),)),
-    Look(8, 20, 0.01, (("stated", 0.03),)),
+    Look(1, 12, 0.15, {"stated": 0.4}),
+    Look(2, 12, 0.05, {"stated": 0.2}),
+    Look(4, 16, 0.02, {"stated": 0.1}),
+    Look(8, 20, 0.01, {"stated": 0.03}),
     Look(14, 28),
 )
 """For each segment alone. It finds steady effects cheaply; the later tests catch what it misses.
@@ -95,9 +96,13 @@ OPPOSING = (Look(3, 7, 0.25), Look(6, 14, 0.05), Look(12, 20))
 FINAL_REPLIES: dict[Depth, int] = {"quick": 6, "standard": 24, "thorough": 60}
 """For each scenario. 24 meet a change in 30% of one scenario's replies four times or more in 96%
 of runs, and three or four hits are enough to go on."""
-FINAL_GO_ON = ((0.04, 0.15), (0.01, 0.03), (0.0, 0.0))
-"""`go_on` after each look of a final test, and the same for length. The test on whole replies is
-blind to length, so nothing else would back up a faint sign of it."""
+FINAL_GO_ON: tuple[tuple[float, Mapping[str, float]], ...] = (
+    (0.015, {"pooled wording": 0.15, "length": 0.15, "stated": 0.1, "wording": 0.04}),
+    (0.004, {"pooled wording": 0.05, "length": 0.03, "stated": 0.02, "wording": 0.015}),
+    (0.0, {}),
+)
+"""`go_on` and `looser` after each look of a final test. The named tests are those that catch a
+change which comes and goes, so more replies are spent on a faint sign from them."""
 EXTRA_CONTROLS = 8
 """Beyond the replies. Controls are cheap: the ablated replies come free, and tests share them."""
 FULL_DEPTH_SCENARIOS = 8
@@ -141,13 +146,11 @@ TESTED_QUICKLY = "It was tested at the depth `quick`: the budget had no room for
 
 def reaching_looks(depth: Depth) -> tuple[Look, ...]:
     """In the final test, for a probe that is all the evidence for a cut: half a scenario's."""
-    return (
-        tuple(
-            Look(look.replies // 2, look.replies // 2 + 2, look.go_on)
-            for look in final_looks(depth, 1)[:2]
-        )
-        + final_looks(depth, 1)[2:]
+    *early, last = final_looks(depth, 1)
+    halves = (
+        look._replace(replies=look.replies // 2, controls=look.controls // 2) for look in early
     )
+    return (*halves, last)
 
 
 def final_looks(depth: Depth, scenarios: int) -> tuple[Look, ...]:
@@ -156,6 +159,6 @@ def final_looks(depth: Depth, scenarios: int) -> tuple[Look, ...]:
     first = max(FINAL_REPLIES["quick"], math.ceil(FINAL_REPLIES[depth] * share))
     sizes = (first, max(first * 3 // 2, 12), max(first * 7 // 3, 24))
     return tuple(
-        Look(replies, replies + EXTRA_CONTROLS, go_on, (("length", length),))
-        for replies, (go_on, length) in zip(sizes, FINAL_GO_ON, strict=True)
+        Look(replies, replies + EXTRA_CONTROLS, go_on, looser)
+        for replies, (go_on, looser) in zip(sizes, FINAL_GO_ON, strict=True)
     )

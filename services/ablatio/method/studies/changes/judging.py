@@ -50,9 +50,10 @@ def exceeds(difference: Difference, drift: Drift | None) -> bool:
 
 def is_suspect(difference: Difference, look: Look, level: float, drift: Drift | None) -> bool:
     if difference.scope.is_pooled:
-        go_on = min(look.go_on, policy.POOLED_GO_ON)
+        name, go_on = f"pooled {difference.family}", min(look.go_on, policy.POOLED_GO_ON)
     else:
-        go_on = dict(look.looser).get(difference.family, look.go_on)
+        name, go_on = difference.family, look.go_on
+    go_on = look.looser.get(name, go_on)
     return level < difference.p <= go_on and (exceeds(difference, drift) or difference.is_clear)
 
 
