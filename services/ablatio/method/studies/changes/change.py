@@ -107,7 +107,8 @@ def wording_change(
     tails = upper_tails(len(ours), len(ours) + len(theirs))
     chances = tails[hits + others, hits]
     # If the sample has a kind of reply that the controls seldom have, that is the change to count.
-    is_new = (others <= policy.RARE_IN_CONTROLS * len(theirs)) & (chances <= policy.WORTH_TELLING)
+    rare = policy.RARE_IN_CONTROLS if len(sample) > 1 else policy.REWORDING_SHARE / 2
+    is_new = (others <= rare * len(theirs)) & (chances <= policy.WORTH_TELLING)
     threshold = cuts[np.where(is_new | ~is_new.any(), chances, np.inf).argmin()]
 
     def shows(reply: Reply) -> bool:

@@ -12,6 +12,7 @@ from ablatio.method.studies import policy
 from ablatio.method.studies.changes import judging
 from ablatio.method.studies.changes.change import Found
 from ablatio.method.studies.changes.differences import (
+    Difference,
     Scope,
     TraitFilter,
     differences,
@@ -96,7 +97,11 @@ class Detector:
             scopes = (Scope.of(self.reader, group, sample, controls) for group in groups)
             results = [d for scope in scopes for d in differences(scope, stated, only)]
             significant = [d for d in results if judging.is_significant(d, look, level, bar)]
-            changed = [d for d in significant if judging.is_large(d, bar)]
+            rewordings: list[Difference] = []
+            if not any(map(judging.is_large_and_of_fact, significant)):
+                with short_of_calls:
+                    rewordings = self._rewordings(variant, significant, bar)
+            changed = [d for d in significant if judging.is_large(d, bar) and d not in rewordings]
             suspects = [d for d in results if judging.is_suspect(d, look, level, outcome.drift)]
             if significant and not changed:
                 if any(map(judging.is_large_and_of_fact, suspects)):
@@ -104,7 +109,9 @@ class Detector:
                 elif bar != "large":
                     with short_of_calls:
                         outcome = outcome._replace(drift=self._drift(variant, scenarios, given))
-                    changed = [d for d in significant if judging.exceeds(d, outcome.drift)]
+                    changed = [
+                        d for d in significant if judging.exceeds(d, outcome.drift, d in rewordings)
+                    ]
             candidates = judging.candidates(changed, results, exact)
             with short_of_calls:
                 borne_out = each(partial(self._is_borne_out, variant), candidates)
@@ -148,6 +155,24 @@ class Detector:
         with suppress(OutOfCalls), self.sampler.sparing():
             outcome = outcome._replace(drift=self._drift(variant, scenarios, given, looks=1))
         return outcome
+
+    def _rewordings(
+        self, variant: Variant, significant: Sequence[Difference], bar: Bar
+    ) -> list[Difference]:
+        """A trait was picked for being rare in its controls, so further ones are asked."""
+        series = controls_of(self.baseline, variant.edited, self.exact)
+
+        def is_rewording(difference: Difference) -> bool:
+            change = difference.change
+            (id,) = change.scenarios
+            seen = {reply: hit for reply, hit in change.controls if reply.scenario == id}
+            counts = {id: max(policy.REWORDING_CONTROLS, len(seen))}
+            controls = self.sampler.draw(self.model, series, counts, {id: list(seen)})[id]
+            hits = sum(seen[reply] if reply in seen else change.shows(reply) for reply in controls)
+            return hits > policy.REWORDING_SHARE * len(controls)
+
+        doubtful = [d for d in significant if judging.may_be_rewording(d, bar)]
+        return list(compress(doubtful, each(is_rewording, doubtful)))
 
     def _is_borne_out(self, variant: Variant, candidate: Candidate) -> bool:
         """A study makes hundreds of tests, so all but the surest results meet fresh replies."""

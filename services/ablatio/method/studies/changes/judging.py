@@ -10,9 +10,14 @@ from ablatio.method.studies.changes.differences import Difference, Scope
 from ablatio.method.studies.changes.drift import Drift
 from ablatio.method.studies.policy import Look
 
-Bar = Literal["usual", "strict", "large"]
-"""What counts. `usual`: a large change, or a small one beyond drift. `strict`: even a large one
-must be beyond drift, unless it is of a fact. `large`: only a large one."""
+Bar = Literal["usual", "lenient", "strict", "large"]
+"""What counts as a change.
+
+usual    A large difference, or a small one beyond drift. A rewording is never large.
+lenient  A large rewording counts too. For a probe, where a missed change would cut a line.
+strict   Even a large one must be beyond drift, unless it is of a fact. For an opposite.
+large    Only a large one, and no rewording.
+"""
 
 _OF_FACT = ("stated", "fact")
 
@@ -38,14 +43,21 @@ def is_large_and_of_fact(difference: Difference) -> bool:
     return difference.family in _OF_FACT and difference.is_clear
 
 
-def exceeds(difference: Difference, drift: Drift | None) -> bool:
+def may_be_rewording(difference: Difference, bar: Bar) -> bool:
+    """It is one if the controls, too, give such replies now and then."""
+    is_local = len(difference.change.scenarios) == 1
+    return bar != "lenient" and difference.family not in _OF_FACT and is_local
+
+
+def exceeds(difference: Difference, drift: Drift | None, is_rewording: bool = False) -> bool:
     """With no drift measured, everything does."""
     if drift is None:
         return True
     change, pooled = difference.change, difference.scope.is_pooled
-    if pooled and len(change.scenarios) == 1 and not change.is_new:
+    is_new = change.is_new and not is_rewording
+    if pooled and len(change.scenarios) == 1 and not is_new:
         return False  # That scenario's own test speaks for it.
-    return difference.scope.distance > drift.margin(pooled, change.is_new)
+    return difference.scope.distance > drift.margin(pooled, is_new)
 
 
 def is_suspect(difference: Difference, look: Look, level: float, drift: Drift | None) -> bool:

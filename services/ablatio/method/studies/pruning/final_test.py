@@ -10,6 +10,7 @@ from ablatio.method.studies import policy
 from ablatio.method.studies.changes.change import Found
 from ablatio.method.studies.changes.detector import Detector, Outcome
 from ablatio.method.studies.changes.features import key_of, stated_in
+from ablatio.method.studies.changes.judging import Bar
 from ablatio.method.studies.changes.reasons import account_of
 from ablatio.method.studies.changes.tracing import Cause, trace
 from ablatio.method.studies.decisions import Decisions
@@ -118,14 +119,18 @@ class FinalTest:
             looks, only = policy.SCREENING, _Grave("\n".join(self._prompts.texts.values()))
             return detector.test(variant, scenarios, looks, only=only, exact=True).found
 
-        def on_probes(ids: list[str], looks: Sequence[policy.Look]) -> list[Found]:
-            return detector.test(variant, ids, looks[-1:] if again else looks).found if ids else []
+        def on_probes(ids: list[str], looks: Sequence[policy.Look], bar: Bar) -> list[Found]:
+            return (
+                detector.test(variant, ids, looks[-1:] if again else looks, bar=bar).found
+                if ids
+                else []
+            )
 
         results = together(
             on_scenarios,
             on_the_very_text,
-            lambda: on_probes(reaching, policy.reaching_looks(self._depth)),
-            lambda: on_probes(others, policy.PROBING),
+            lambda: on_probes(reaching, policy.reaching_looks(self._depth), "lenient"),
+            lambda: on_probes(others, policy.PROBING, "usual"),
         )
         return [found for result in results for found in result]
 

@@ -160,7 +160,9 @@ class Reach:
         if not trial.inputs:
             return None
         variant = self._prompts.without([id])
-        found = self._detector.test(variant, list(trial.inputs), policy.PROBING).found
+        found = self._detector.test(
+            variant, list(trial.inputs), policy.PROBING, bar="lenient"
+        ).found
         self._screened.probes.setdefault(id, {}).update(trial.inputs)
         return next(iter(found), None)
 
@@ -186,7 +188,9 @@ class Reach:
         if trial.inputs:
             # Removing the segment changed nothing here, so those replies are controls as well.
             without = self._prompts.without([id])
-            controls = self._detector.test(without, list(trial.inputs), policy.PROBING).sample
+            controls = self._detector.test(
+                without, list(trial.inputs), policy.PROBING, bar="lenient"
+            ).sample
             detector = replace(self._detector, free_controls=controls)
             looks = policy.OPPOSING
             outcome = detector.test(variant, list(trial.inputs), looks, bar="strict")
