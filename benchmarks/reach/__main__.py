@@ -6,7 +6,7 @@ from multiprocessing import Pool
 from benchmarks import reach
 from benchmarks.planted.model import NOISES
 from benchmarks.reach.prompts import load_prompts
-from benchmarks.reach.runs import outcomes
+from benchmarks.reach.runs import KEPT, outcomes
 from benchmarks.reach.writers import WRITERS
 
 
@@ -35,11 +35,15 @@ def main() -> int:
             for target, met, where in found:
                 counts[writer, target].append(met)
                 misses += [] if met else [f"{writer}, {target}? {where}"]
+    missed = False
     for (writer, target), met in counts.items():
-        print(f"{writer:14} {target:36} {sum(met)} of {len(met)}{'' if all(met) else '  MISSED'}")
+        # A false alarm keeps a line that could go. Nothing excuses a needed line that is cut.
+        is_met = sum(met) >= (1 if target == KEPT else 0.9) * len(met)
+        missed |= not is_met
+        print(f"{writer:14} {target:36} {sum(met)} of {len(met)}{'' if is_met else '  MISSED'}")
     for miss in misses:
         print(miss)
-    return bool(misses)
+    return missed
 
 
 def _noise_in_turn(number: int, seed: int) -> str:

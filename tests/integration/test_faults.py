@@ -61,6 +61,7 @@ def replace(fleet, worker):
     fleet.start_worker()
 
 
+@pytest.mark.timeout(600)  # It starts a dozen processes, one after another.
 def test_a_run_survives_every_fault_and_gives_the_same_results(fleet):
     vendor, spec = fleet.vendor, spec_of("lab/steady", 39, 75, cache=False)
     undisturbed = fleet.run(spec | {"models": ["fast/steady"]})["id"]
@@ -164,7 +165,7 @@ def test_no_batch_is_submitted_twice_when_the_workers_die_before_its_id_is_known
     assert fleet.results(id)["models"] == fleet.results(fleet.run(spec)["id"])["models"]
 
 
-def test_confirmation_goes_on_where_it_was_when_every_worker_and_redis_are_lost(fleet):
+def test_pruning_goes_on_where_it_was_when_every_worker_and_redis_are_lost(fleet):
     case = load_cases()["bikes"]
     fleet.vendor.reset()
     fleet.vendor.models["bikes"] = lambda call: Answer(

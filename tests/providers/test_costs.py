@@ -149,7 +149,9 @@ def test_the_ceiling_covers_the_worst_case_of_every_call(vendor, design, batch):
     assert worst <= estimate(run)[1].cost_usd < 1.02 * worst
 
 
-@pytest.mark.parametrize("fields", [{"confirm": True}, {"against": "An older prompt."}])
+@pytest.mark.parametrize(
+    "fields", [{"confirm": True, "writer": None}, {"against": "An older prompt."}]
+)
 def test_later_rounds_are_in_the_estimate(vendor, fields):
     run = experiment(5, **fields)
     expected, at_most = estimate(run)
@@ -157,6 +159,16 @@ def test_later_rounds_are_in_the_estimate(vendor, fields):
     assert expected.output_tokens == expected.calls * USUAL_OUTPUT_TOKENS
     assert at_most.output_tokens == at_most.calls * 1024
     assert estimate(experiment(5))[0].cost_usd < expected.cost_usd < at_most.cost_usd
+
+
+def test_the_writer_and_its_probes_are_in_the_estimate(vendor):
+    with_writer, without = (
+        estimate(experiment(5, confirm=True, writer=w)) for w in ("first", None)
+    )
+    for more, less in zip(with_writer, without, strict=True):
+        assert more.calls > less.calls
+        assert more.cost_usd > less.cost_usd
+    assert 1024 < with_writer[1].output_tokens / with_writer[1].calls < 1.2 * 1024
 
 
 def test_one_unknown_price_makes_the_total_unknown(vendor):

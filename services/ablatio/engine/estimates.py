@@ -52,6 +52,7 @@ def estimate(experiment: Experiment) -> tuple[Estimate, Estimate]:
     expected += [pricer.usual(group) for group in forecast.likely if group.calls]
     if largest := [pricer.worst(group, longest_messages=True) for group in forecast.largest]:
         most.append(_worst_of(largest, further))
+    most += [pricer.worst(group, longest_messages=True) for group in forecast.capped if further]
     return _total(calls.expected, expected), _total(calls.most, most)
 
 

@@ -63,6 +63,8 @@ class Forecast(NamedTuple):
     """The rest of the expected calls."""
     largest: Sequence[CallGroup] = ()
     """No call beyond the certain ones is larger than the largest of these. `calls` is unused."""
+    capped: Sequence[CallGroup] = ()
+    """Calls that may be larger than those, of which there are at most `calls`."""
 
 
 class Study(Protocol):

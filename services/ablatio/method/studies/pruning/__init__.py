@@ -62,7 +62,9 @@ class Pruning(Ablation):
             writing = [CallGroup(replace(request, messages=()), [request.messages], written, 1)]
             room += _LONGEST_WRITTEN
         largest = groups(Condition("largest", suffix=room))
-        return Forecast(super().forecast().certain, likely + writing, largest + writing)
+        most = 2 * len(self._statements) * len(spec.models)
+        capped = [group._replace(calls=most) for group in writing]
+        return Forecast(super().forecast().certain, likely + writing, largest, capped)
 
     def step(
         self, evidence: Evidence, budget: Budget, embed: Embed | None = None
