@@ -22,7 +22,7 @@ models: [local/SmolLM2-360M-Instruct]
 writer: null
 probes:
   - {segment: history, scenarios: ["Where did the shop begin?"]}
-  - {segment: english, scenarios: ["Good evening!"], opposite: Always answer in French.}
+  - {segment: english, scenarios: ["Goodbye!"], opposite: Always answer in French.}
 depth: quick
 max_tokens: 400
 cache: false
